@@ -32,6 +32,8 @@ class Examples:
     windows: Floats
     targets: Indices
     modes: Floats | None = None
+    rpm: Floats | None = None
+    """The shaft speed of each window, NaN where it is unknown."""
 
 
 def build_network(architecture: Architecture, recipe: Recipe, n_classes: int) -> nn.Module:
