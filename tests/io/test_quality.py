@@ -1,8 +1,11 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
 from bearingfast import read_manifest
-from bearingfast.io.quality import troubles
+from bearingfast.dsp.resample import resample
+from bearingfast.io.quality import clipped_shares, has_dropout, troubles
 
 NOISE = np.random.default_rng(0).normal(size=20000)
 TIME = np.arange(len(NOISE))
@@ -54,3 +57,27 @@ def test_real_recordings_have_no_trouble(data):
     entries = [e for name in ("cwru", "uestc", "spectraquest") for e in read_manifest(data / name)]
     assert len(entries) == 101
     assert [entry.name for entry in entries if troubles(entry.read().signal)] == []
+
+
+def test_windows_are_judged_as_recordings_are():
+    gap = np.where((TIME >= 500) & (TIME < 564), 0, NOISE)
+    rows = np.stack([NOISE, np.round(NOISE * 0.4), NOISE.clip(-1, 1), gap, 0 * NOISE])[:, :1024]
+    assert has_dropout(rows).tolist() == [False, False, False, True, True]
+    assert clipped_shares(rows).tolist() == [0, 0, np.mean(abs(NOISE[:1024]) > 1), 0, 0]
+
+
+def test_a_dropout_is_still_found_after_resampling():
+    gap = np.where((TIME >= 5000) & (TIME < 7000), 0.7, NOISE)
+    rows = resample(gap, from_rate=44100, to_rate=12000)[:3072].reshape(3, 1024)
+    assert has_dropout(rows, resampled=True).tolist() == [False, True, False]
+
+
+def test_a_long_signal_is_judged_in_parts_and_in_less_memory_than_its_own():
+    signal = np.tile(NOISE.clip(-2, 2).astype(np.float32), 1000)
+    signal[2**20 - 50 : 2**20 + 50] = 0
+    tracemalloc.start()
+    clipped, dropout = troubles(signal)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (clipped.share, dropout.share) == (np.mean(abs(signal) == 2), 100 / len(signal))
+    assert peak < signal.nbytes / 2

@@ -10,6 +10,7 @@ PASSBAND = 0.9
 """The share of the lower Nyquist frequency that resampling leaves untouched."""
 LARGEST_RATIO = 10_000
 _RATE_TOLERANCE = 0.0025
+_PART = 2**20
 
 
 def same_rate(a: float, b: float) -> bool:
@@ -26,6 +27,7 @@ class Resampler:
 
     def __init__(self, from_rate: float, to_rate: float, *, n_channels: int = 1) -> None:
         same = same_rate(from_rate, to_rate)
+        self.ratio = 1.0 if same else from_rate / to_rate
         self._stream = None if same else soxr.ResampleStream(from_rate, to_rate, n_channels)
         self._offset: NDArray[Any] | None = None
 
@@ -45,4 +47,9 @@ class Resampler:
 
 def resample(signal: ArrayLike, *, from_rate: float, to_rate: float) -> NDArray[Any]:
     """A 1-D signal at another rate."""
-    return Resampler(from_rate, to_rate)(signal, last=True)
+    resampler, x = Resampler(from_rate, to_rate), np.asarray(signal)
+    if resampler.ratio == 1:
+        return resampler(x)
+    # In parts, so that the resampler's copies of a long signal stay small.
+    parts = [resampler(x[at : at + _PART]) for at in range(0, len(x), _PART)]
+    return np.concatenate([*parts, resampler(x[:0], last=True)])
