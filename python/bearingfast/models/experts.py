@@ -13,26 +13,17 @@ import torch
 from torch import Tensor, nn
 
 from bearingfast.models.prototypes import Centers, Match, Prototypes, details
-
-_SPEED_RATIOS = tuple(2 ** (step / 20) for step in range(-22, 23) if abs(step) > 2)
-_SPEED_LEVELS = [0, 8]
-_MOVING_SHARE = 0.6
-_NOISE_PENALTY = 0.6
-_BURST_WEIGHT = 0.11
-
-_NOISY_FROM_LEVEL = 7.4
-# A threshold for a clean window, one for a noisy window, in which any change shows less, a width.
-_NOVELTY_GATE = (0.4, 0.18, 0.07)
-_SPEED_GATE = (0.35, 0.08, 0.04)
-_WEIGHTS = (
-    # Gaussian, plain, speed, network
-    (60.0, 14.0, 7.0, 3.0),
-    (0.0, 20.0, 0.0, 0.1),
-    (0.0, 2.0, 13.0, 0.1),
-)
+from bearingfast.models.scoring import Scoring
 
 
-def warped(means: Tensor) -> Tensor:
+def guessed_ratios(scoring: Scoring) -> list[float]:
+    """The speeds, over that of training, that are tried where the speed is not known."""
+    least, most = scoring.speed_steps
+    steps = (step for step in range(-most, most + 1) if abs(step) >= least)
+    return [2 ** (step / scoring.steps_per_octave) for step in steps]
+
+
+def warped(means: Tensor, scoring: Scoring) -> Tensor:
     """Prototypes (groups, levels, bins) at other speeds: (groups, levels, speeds, bins).
 
     What all groups share is the machine's response, which stays where it is. What sets a group
@@ -41,11 +32,13 @@ def warped(means: Tensor) -> Tensor:
     shared = means.mean(dim=0)
     own = means - shared
     n_bins = means.shape[2]
-    source = torch.arange(n_bins) / torch.tensor(_SPEED_RATIOS, dtype=means.dtype)[:, None]
+    source = (
+        torch.arange(n_bins) / torch.tensor(guessed_ratios(scoring), dtype=means.dtype)[:, None]
+    )
     below = source.long().clamp(max=n_bins - 2)
     moved = torch.lerp(own[..., below], own[..., below + 1], source - below)
     moved = moved * (source <= n_bins - 1)
-    return (shared + (1 - _MOVING_SHARE) * own)[:, :, None] + _MOVING_SHARE * moved
+    return (shared + (1 - scoring.moving_share) * own)[:, :, None] + scoring.moving_share * moved
 
 
 class Gaussians(nn.Module):
@@ -80,13 +73,13 @@ class Gaussians(nn.Module):
         self.register_buffer("weights", rows.movedim(2, 0).flatten(0, 2).T.contiguous(), False)
         self.register_buffer("offsets", offsets.movedim(2, 0).flatten(), False)
 
-    def forward(self, cepstra: Tensor) -> Tensor:
+    def forward(self, cepstra: Tensor, floor: float) -> Tensor:
         """The negative log-likelihood per lag, times two; about 0 for a typical member."""
         terms = torch.addmm(self.offsets, cepstra, self.weights)
         terms = terms.unflatten(1, (-1, *self.volumes.shape))
         own = cepstra.square() @ self.precisions.double().T
         squared = own[:, None] + terms[:, 0] - terms[:, 1:].square().sum(dim=1)
-        return torch.log(squared / cepstra.shape[1] + 0.1) + self.volumes / 1.1
+        return torch.log(squared / cepstra.shape[1] + floor) + self.volumes / (1 + floor)
 
 
 class Experts(nn.Module):
@@ -100,31 +93,36 @@ class Experts(nn.Module):
         self.gaussians = gaussians
         self.register_buffer("burst_means", burst_means)
         self.bursts = Centers(burst_means.double())
-        means = prototypes.means[:, _SPEED_LEVELS].double()
-        self.speeds = Centers(details(warped(means) @ prototypes.basis))
+        scoring = prototypes.scoring
+        means = prototypes.means[:, list(scoring.speed_levels)].double()
+        self.speeds = Centers(details(warped(means, scoring) @ prototypes.basis, scoring))
 
     def forward(
         self, prototypes: Prototypes, match: Match, bursts: Tensor, network: Tensor | None
     ) -> Tensor:
-        gaussian = prototypes.per_class(self.gaussians(match.cepstra))
+        scoring = prototypes.scoring
+        gaussian = prototypes.per_class(self.gaussians(match.cepstra, scoring.tail_floor))
         distances = match.spectrum.log()
         levels = torch.arange(distances.shape[2], dtype=torch.float64)
-        level = (torch.softmax(-20 * distances.amin(dim=1), dim=1) * levels).sum(dim=1)
-        noisy = torch.sigmoid(level - _NOISY_FROM_LEVEL)
+        level = (
+            torch.softmax(-scoring.level_sharpness * distances.amin(dim=1), dim=1) * levels
+        ).sum(dim=1)
+        noisy = torch.sigmoid(level - scoring.noisy_from_level)
         # At another load a noisy prototype can fit the wrong class merely by being smoother.
-        penalty = _NOISE_PENALTY * (1 - noisy[:, None, None]) * levels.clamp(max=1)
-        rhythm = _BURST_WEIGHT * torch.log(self.bursts(bursts.double()) + 1)
+        penalty = scoring.noise_penalty * (1 - noisy[:, None, None]) * levels.clamp(max=1)
+        rhythm = scoring.burst_weight * torch.log(self.bursts(bursts.double()) + 1)
         plain = prototypes.per_class(distances + rhythm + penalty)
-        moved = prototypes.per_class(self.speeds(details(match.cepstra)))
+        moved = prototypes.per_class(self.speeds(details(match.cepstra, scoring)))
         speed = torch.log(moved / prototypes.means.shape[2] + 1e-6)
 
-        novel = _gate(gaussian.amin(dim=1), noisy, _NOVELTY_GATE)
+        novel = _gate(gaussian.amin(dim=1), noisy, scoring.novelty_gate)
         gain = match.detail.flatten(1).amin(dim=1).log() - speed.amin(dim=1)
-        other_speed = novel * _gate(gain, noisy, _SPEED_GATE)
+        other_speed = novel * _gate(gain, noisy, scoring.speed_gate)
         regimes = torch.stack([1 - novel, novel - other_speed, other_speed], dim=1)
         network = torch.zeros_like(plain) if network is None else network.double()
         votes = torch.stack([-gaussian, -plain, -speed, network], dim=1)
-        weights = regimes @ torch.tensor(_WEIGHTS, dtype=torch.float64)
+        table = scoring.as_trained_weights, scoring.other_load_weights, scoring.other_speed_weights
+        weights = regimes @ torch.tensor(table, dtype=torch.float64)
         return (weights[:, :, None] * votes).sum(dim=1)
 
 

@@ -10,27 +10,30 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from bearingfast.models.scoring import Scoring
+
 NOISE_LEVELS_DB = (math.inf, *(22 - 2.5 * step for step in range(13)))
 
 
-def cepstral_basis(n_bins: int) -> Tensor:
+def cepstral_basis(n_bins: int, scoring: Scoring) -> Tensor:
     """(n_bins, lags): projects a log spectrum on cosines. Lag q is a ripple of q half-periods.
 
     Low lags hold the spectrum's tilt, middle ones its resonances, high ones its lines.
     """
-    lags = torch.arange(1, min(int(0.45 * n_bins), 512) + 1, dtype=torch.float64)
+    n_lags = min(int(scoring.lag_share * n_bins), scoring.most_lags)
+    lags = torch.arange(1, n_lags + 1, dtype=torch.float64)
     bins = torch.arange(n_bins, dtype=torch.float64) + 0.5
     return torch.cos(math.pi / n_bins * bins[:, None] * lags) * math.sqrt(2 / n_bins)
 
 
-def shapes(cepstra: Tensor) -> Tensor:
+def shapes(cepstra: Tensor, scoring: Scoring) -> Tensor:
     """The broad shape of a spectrum, which a change of load leaves in place."""
-    return _lifter(cepstra, 4, 50)
+    return _lifter(cepstra, *scoring.shape_lags)
 
 
-def details(cepstra: Tensor) -> Tensor:
+def details(cepstra: Tensor, scoring: Scoring) -> Tensor:
     """The resonances of a spectrum, without its tilt."""
-    return _lifter(cepstra, 10, 128)
+    return _lifter(cepstra, *scoring.detail_lags)
 
 
 def _lifter(cepstra: Tensor, fade_below: int, drop_from: int) -> Tensor:
@@ -87,14 +90,15 @@ class Prototypes(nn.Module):
     """(classes, groups): whether a group belongs to a class."""
     basis: Tensor
 
-    def __init__(self, means: Tensor, members: Tensor) -> None:
+    def __init__(self, means: Tensor, members: Tensor, scoring: Scoring) -> None:
         super().__init__()
+        self.scoring = scoring
         self.register_buffer("means", means)
         self.register_buffer("members", members)
-        self.register_buffer("basis", cepstral_basis(means.shape[2]), persistent=False)
+        self.register_buffer("basis", cepstral_basis(means.shape[2], scoring), persistent=False)
         self.spectrum = Centers(means.double())
-        self.shape = Centers(shapes(self.cepstra()))
-        self.detail = Centers(details(self.cepstra()))
+        self.shape = Centers(shapes(self.cepstra(), scoring))
+        self.detail = Centers(details(self.cepstra(), scoring))
 
     def cepstra(self) -> Tensor:
         return self.means.double() @ self.basis
@@ -102,12 +106,12 @@ class Prototypes(nn.Module):
     def forward(self, log_spectra: Tensor) -> Match:
         spectra = log_spectra.double()
         cepstra = spectra @ self.basis
-        resonances = details(cepstra)
+        resonances = details(cepstra, self.scoring)
         detail = self.detail(resonances)
         own = resonances.square().sum(dim=1)[:, None, None]
         theirs = self.detail.norms.view(self.detail.layout)
         correlation = (own + theirs - detail) / (2 * torch.sqrt(own * theirs)).clamp(min=1e-6)
-        distances = (self.spectrum(spectra), self.shape(shapes(cepstra)), detail)
+        distances = (self.spectrum(spectra), self.shape(shapes(cepstra, self.scoring)), detail)
         spectrum, shape, detail = (d / spectra.shape[1] + 1e-6 for d in distances)
         peak, peak_bin = log_spectra.log_softmax(dim=1).max(dim=1)
         return Match(cepstra, spectrum, shape, detail, correlation, peak, peak_bin)

@@ -1,23 +1,23 @@
 """A trained model, whole: from a batch's features to probabilities and familiarity."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
+from bearingfast.errors import BearingfastError
 from bearingfast.models.blocks import Inputs
 from bearingfast.models.experts import Experts
 from bearingfast.models.graph import Bank
 from bearingfast.models.prototypes import Match, Prototypes
+from bearingfast.models.scoring import Scoring
 from bearingfast.models.table import Architecture
 
 Features = Mapping[str, Tensor]
 """The pipeline's features by name and, for a graph, "neighbors": indices into the bank."""
 
-_NEAREST_WEIGHT = 25.0
-_FADE_AT = 2.0
-_CORRELATION_WIDTH = 0.03
-_LEAST_TRUST = 0.002
+Voter = Literal["network", "experts"]
 
 
 class Familiarity(nn.Module):
@@ -26,35 +26,42 @@ class Familiarity(nn.Module):
     shape_limits: Tensor
     correlation_limits: Tensor
     peak_limits: Tensor
-    pinned_limits: Tensor
+    clipping_limits: Tensor
 
     def __init__(
         self,
         shape_limits: Tensor,
         correlation_limits: Tensor,
         peak_limits: Tensor,
-        pinned_limits: Tensor,
+        clipping_limits: Tensor,
     ) -> None:
         """Each holds one limit per class; `peak_limits` one per class and bin."""
         super().__init__()
         self.register_buffer("shape_limits", shape_limits)
         self.register_buffer("correlation_limits", correlation_limits)
         self.register_buffer("peak_limits", peak_limits)
-        self.register_buffer("pinned_limits", pinned_limits)
+        self.register_buffer("clipping_limits", clipping_limits)
+
+    @property
+    def pinned_limits(self) -> Tensor:
+        return self.clipping_limits
 
     def forward(
-        self, prototypes: Prototypes, match: Match, pinned: Tensor, answer: Tensor
+        self, prototypes: Prototypes, match: Match, at_extremes: Tensor, answer: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Per window: whether it is like class `answer`, and a trust that fades with distance."""
+        scoring = prototypes.scoring
         distance = prototypes.per_class(match.shape) / self.shape_limits
         shortfall = prototypes.per_class(-match.correlation) + self.correlation_limits
         no_tone = match.peak <= self.peak_limits[answer, match.peak_bin]
-        sound = no_tone & (pinned <= self.pinned_limits[answer])
+        sound = no_tone & (at_extremes <= self.clipping_limits[answer])
         familiar = ((distance <= 1) & (shortfall <= 0)).gather(1, answer[:, None])[:, 0] & sound
         # From the best class rather than the answer, so that a close call makes no jump.
-        near = 1 / (1 + (distance.amin(dim=1) / _FADE_AT) ** 4)
-        structured = torch.sigmoid(2 - shortfall.amin(dim=1) / _CORRELATION_WIDTH)
-        return familiar, (near * structured * sound.double()).clamp(min=_LEAST_TRUST)
+        near = 1 / (1 + (distance.amin(dim=1) / scoring.fade_at) ** scoring.fade_power)
+        structured = torch.sigmoid(
+            scoring.correlation_slack - shortfall.amin(dim=1) / scoring.correlation_width
+        )
+        return familiar, (near * structured * sound.double()).clamp(min=scoring.least_trust)
 
 
 class WholeModel(nn.Module):
@@ -62,6 +69,7 @@ class WholeModel(nn.Module):
 
     sharpness: Tensor
     """Scales the scores down where held-out training windows showed them to be too sure."""
+    group_rpm: Tensor | None
 
     def __init__(
         self,
@@ -73,16 +81,47 @@ class WholeModel(nn.Module):
         experts: Experts | None,
         familiarity: Familiarity,
         sharpness: Tensor,
+        group_rpm: Tensor | None,
     ) -> None:
         super().__init__()
         self.architecture, self.network, self.bank = architecture, network, bank
         self.prototypes, self.experts, self.familiarity = prototypes, experts, familiarity
         self.register_buffer("sharpness", sharpness)
+        self.register_buffer("group_rpm", group_rpm)
 
     @property
     def feature_names(self) -> list[str]:
         reads = self.architecture.reads if self.architecture else []
-        return [*reads, "log_spectra", *(["bursts"] if self.experts else []), "pinned"]
+        speed = [] if self.group_rpm is None else ["rpm"]
+        return [*reads, "log_spectra", *(["bursts"] if self.experts else []), "pinned", *speed]
+
+    @property
+    def scoring(self) -> Scoring:
+        """The constants that the answers depend on, beside `state_dict`."""
+        return self.prototypes.scoring
+
+    @property
+    def voters(self) -> list[Voter]:
+        """Who votes. With both, the answer is their combination."""
+        parts: dict[Voter, nn.Module | None] = {"network": self.network, "experts": self.experts}
+        return [name for name, part in parts.items() if part is not None]
+
+    def only(self, voter: Voter) -> "WholeModel":
+        """A model in which `voter` answers alone. It shares this one's tensors."""
+        if voter not in self.voters:
+            raise BearingfastError(f"this model has no {voter}; it has {self.voters}")
+        alone = voter == "network"
+        return WholeModel(
+            self.architecture if alone else None,
+            network=self.network if alone else None,
+            bank=self.bank if alone else None,
+            prototypes=self.prototypes,
+            experts=None if alone else self.experts,
+            familiarity=self.familiarity,
+            # It was measured on the experts, and says nothing of the network.
+            sharpness=torch.ones(()) if alone else self.sharpness,
+            group_rpm=self.group_rpm,
+        ).eval()
 
     def forward(self, features: Features) -> tuple[Tensor, Tensor]:
         """Class probabilities (batch, classes), and whether each window is familiar."""
@@ -110,7 +149,7 @@ def class_scores(
         return experts(prototypes, match, features["bursts"], network)
     if network is not None:
         return network.double()
-    return -_NEAREST_WEIGHT * prototypes.per_class(match.spectrum).log()
+    return -prototypes.scoring.nearest_weight * prototypes.per_class(match.spectrum).log()
 
 
 def network_inputs(architecture: Architecture, bank: Bank | None, features: Features) -> Inputs:

@@ -19,6 +19,7 @@ from bearingfast.models.prototypes import (
     details,
     shapes,
 )
+from bearingfast.models.scoring import Scoring
 from bearingfast.models.whole import Familiarity, class_scores
 
 Indices = NDArray[np.intp]
@@ -94,7 +95,7 @@ def fit_prototypes(groups: list[Group]) -> Prototypes:
     means = torch.stack([group.noisy[: len(NOISE_LEVELS_DB)].mean(dim=1) for group in groups])
     means[:, 0] = torch.stack([group.clean.mean(dim=0) for group in groups])
     labels = torch.tensor([group.label for group in groups])
-    return Prototypes(means, torch.arange(int(labels.max()) + 1)[:, None] == labels)
+    return Prototypes(means, torch.arange(int(labels.max()) + 1)[:, None] == labels, Scoring())
 
 
 def fit_experts(pipeline: Pipeline, groups: list[Group], prototypes: Prototypes) -> Experts:
@@ -122,13 +123,13 @@ def fit_experts(pipeline: Pipeline, groups: list[Group], prototypes: Prototypes)
 
 
 def fit_familiarity(
-    groups: list[Group], prototypes: Prototypes, pinned: Floats, targets: Indices
+    groups: list[Group], prototypes: Prototypes, at_extremes: Floats, targets: Indices
 ) -> Familiarity:
     """Fixed limits, widened for a class whose own windows come near them, and learnt ones."""
     limits, peaks = [], []
     tone_share = _TONE_SHARE * math.sqrt(max(_TONE_BINS / len(prototypes.basis), 1))
     # What noise reaches by chance, at over four standard deviations.
-    beyond_chance = _CORRELATION_LIMIT / math.sqrt(details(prototypes.basis).shape[1])
+    beyond_chance = _CORRELATION_LIMIT / math.sqrt(details(prototypes.basis, Scoring()).shape[1])
     for label in range(len(prototypes.members)):
         clean = torch.cat([group.clean for group in groups if group.label == label])
         match = prototypes(clean)
@@ -144,7 +145,7 @@ def fit_familiarity(
             [
                 max(_SHAPE_LIMIT, 1.3 * np.quantile(distance, 0.95)),
                 min(beyond_chance, own),
-                min(3.01 * np.quantile(pinned[targets == label], 0.95), 0.99),
+                min(3.01 * np.quantile(at_extremes[targets == label], 0.95), 0.99),
             ]
         )
     shape, likeness, clipping = torch.tensor(limits, dtype=torch.float32).T.contiguous()
@@ -189,7 +190,9 @@ def _log_spectra(pipeline: Pipeline, windows: Floats) -> Tensor:
 
 def _bisect(spectra: Tensor, most: int) -> list[Indices]:
     """Split along the main direction of variation while the halves lie well apart."""
-    points = shapes(spectra.double() @ cepstral_basis(spectra.shape[1])).numpy()
+    points = shapes(
+        spectra.double() @ cepstral_basis(spectra.shape[1], Scoring()), Scoring()
+    ).numpy()
     points /= math.sqrt(spectra.shape[1])
     pending, done = [np.arange(len(points))], list[Indices]()
     while pending:
@@ -213,7 +216,9 @@ def _stationary_variance(pipeline: Pipeline) -> Tensor:
     """What chance alone gives each lag; a single training window shows no variance of its own."""
     shape = (max(2**19 // pipeline.frame_length, 64), pipeline.frame_length)
     spectra = _log_spectra(pipeline, np.random.default_rng(0).standard_normal(shape, np.float32))
-    return _smooth_over_lags((spectra @ cepstral_basis(pipeline.n_bins).float()).var(dim=0))
+    return _smooth_over_lags(
+        (spectra @ cepstral_basis(pipeline.n_bins, Scoring()).float()).var(dim=0)
+    )
 
 
 def _smooth_over_lags(variances: Tensor) -> Tensor:

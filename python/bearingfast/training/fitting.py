@@ -1,6 +1,7 @@
 """Puts a whole model together: from labelled windows, or from the tensors of a model file."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from bearingfast.features.pipeline import pinned
 from bearingfast.models.experts import Experts, Gaussians
 from bearingfast.models.graph import Bank
 from bearingfast.models.prototypes import Prototypes
+from bearingfast.models.scoring import VERSION_1, Scoring
 from bearingfast.models.table import ARCHITECTURES
 from bearingfast.models.whole import Familiarity, WholeModel
 from bearingfast.training import fit_spectral
@@ -52,18 +54,30 @@ def fit_model(
             groups, prototypes, pinned(examples.windows), examples.targets
         ),
         sharpness=torch.tensor(sharpness),
+        group_rpm=None if examples.rpm is None else torch.full((len(groups),), torch.nan),
     )
     return whole.eval(), history
 
 
-def restore_model(model: str, recipe: Recipe, state: Mapping[str, Tensor]) -> WholeModel:
-    """The inverse of `WholeModel.state_dict`."""
+def restore_model(
+    model: str,
+    recipe: Recipe,
+    state: Mapping[str, Tensor],
+    scoring: Mapping[str, Any] | None = None,
+) -> WholeModel:
+    """The inverse of `WholeModel.state_dict` and of `asdict(WholeModel.scoring)`.
+
+    Without `scoring`, the tensors are those of a file of format 1.
+    """
+    if scoring is None:
+        state = {k.replace(".pinned_limits", ".clipping_limits"): v for k, v in state.items()}
 
     def part(prefix: str) -> dict[str, Tensor]:
         return {k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)}
 
     architecture = ARCHITECTURES.get(model)
-    prototypes = Prototypes(**part("prototypes."))
+    constants = VERSION_1 if scoring is None else Scoring.from_dict(scoring)
+    prototypes = Prototypes(**part("prototypes."), scoring=constants)
     network = None
     if architecture:
         # Built without memory, so that the file's own tensors bound what loading allocates.
@@ -82,4 +96,5 @@ def restore_model(model: str, recipe: Recipe, state: Mapping[str, Tensor]) -> Wh
         experts=experts,
         familiarity=Familiarity(**part("familiarity.")),
         sharpness=state["sharpness"],
+        group_rpm=state.get("group_rpm"),
     ).eval()
