@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from bearingfast.dsp.checks import as_real
 from bearingfast.errors import BearingfastError
 
+Floats = NDArray[np.floating[Any]]
+
 
 def positive(name: str, value: object) -> float:
     """Return `value` as a float, or refuse it by name."""
