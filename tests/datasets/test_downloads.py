@@ -1,5 +1,6 @@
 import csv
 import hashlib
+import re
 import threading
 from dataclasses import replace
 from functools import partial
@@ -19,7 +20,7 @@ LISTING = downloads._listing()
 @pytest.fixture(autouse=True)
 def publisher(tmp_path, monkeypatch):
     """A loopback server in place of every publisher, with one column of numbers in each file."""
-    root, requests, listing = tmp_path / "site", [], []
+    root, requests, drops, listing = tmp_path / "site", [], [], []
     for i, row in enumerate(LISTING):
         path = root / SOURCES[row["dataset"]].subfolder / row["file"]
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -27,8 +28,16 @@ def publisher(tmp_path, monkeypatch):
         listing.append(row | {"sha256": hashlib.sha256(path.read_bytes()).hexdigest()})
 
     class Handler(SimpleHTTPRequestHandler):
-        def log_request(self, *args):
+        def do_GET(self):
             requests.append(self.path)
+            self.path = re.sub("^/(main|[0-9a-f]{40})/", "/", self.path)
+            if drops == ["before the answer"]:
+                drops.pop()
+            else:
+                super().do_GET()
+
+        def copyfile(self, source, target):
+            target.write(source.read(5 if drops and drops.pop() else -1))
 
         def log_message(self, *args):
             pass
@@ -40,16 +49,18 @@ def publisher(tmp_path, monkeypatch):
         )
         monkeypatch.setattr(downloads, "_listing", lambda: listing)
         monkeypatch.setenv("BEARINGFAST_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield SimpleNamespace(root=root, requests=requests, cache=tmp_path / "cache")
+        yield SimpleNamespace(root=root, requests=requests, drops=drops, cache=tmp_path / "cache")
         server.shutdown()
 
 
 def test_downloads_only_the_condition_asked_for_and_only_once(publisher):
     entries = fetch("jnu", condition="800rpm")
     assert fetch("jnu", condition="800rpm") == entries
-    assert publisher.requests == ["/n800_3_2.csv", "/ib800_2.csv", "/ob800_2.csv", "/tb800_2.csv"]
+    names = [request.rpartition("/")[2] for request in publisher.requests]
+    assert names == ["n800_3_2.csv", "ib800_2.csv", "ob800_2.csv", "tb800_2.csv"]
     assert [entry.label for entry in entries] == ["normal", "inner", "outer", "roller"]
     recording = entries[1].read()
     assert recording.sample_rate == 50_000
@@ -61,6 +72,19 @@ def test_each_set_has_one_recording_per_class_and_condition(publisher, name, cou
     entries = fetch(name)
     assert len({(entry.label, entry.condition) for entry in entries}) == len(entries) == count
     assert all(entry.path.parent == publisher.cache / name for entry in entries)
+
+
+@pytest.mark.parametrize("when", ["before the answer", "within the file"])
+def test_a_dropped_connection_is_tried_again(publisher, when):
+    publisher.drops.append(when)
+    path = fetch("cwru", condition="0hp")[0].path
+    assert publisher.requests.count(f"/{path.name}") == 2
+    assert path.read_bytes() == (publisher.root / path.name).read_bytes()
+
+
+def test_spectraquest_is_taken_from_commits(publisher):
+    fetch("spectraquest")
+    assert [bool(re.match("/[0-9a-f]{40}/Spectra", r)) for r in publisher.requests] == [True] * 21
 
 
 def test_a_bad_download_is_refused_and_not_kept(publisher):

@@ -1,6 +1,7 @@
 """The public data sets that the papers use: downloaded on demand, or found in a folder.
 
-Their publishers recorded and labelled them. downloads.csv lists each file's class and SHA-256.
+Their publishers recorded and labelled them. downloads.csv lists each file's class, its SHA-256
+and, where it lies in a git repository, the revision to take it from.
 """
 
 import csv
@@ -15,9 +16,12 @@ from bearingfast._files import StrPath
 from bearingfast.errors import BearingfastError
 from bearingfast.io import Entry
 
+_RETRIES = 2
+"""After a dropped connection or a garbled file; pooch waits one second, and then two."""
+
 
 @dataclass(frozen=True)
-class Source:
+class Publisher:
     """Where a data set is published, and whom to cite."""
 
     url: str
@@ -26,16 +30,16 @@ class Source:
 
 
 SOURCES = {
-    "cwru": Source(
+    "cwru": Publisher(
         "https://engineering.case.edu/sites/default/files/",
         "Case Western Reserve University Bearing Data Center",
     ),
-    "jnu": Source(
-        "https://raw.githubusercontent.com/ClarkGableWang/JNU-Bearing-Dataset/main/",
+    "jnu": Publisher(
+        "https://raw.githubusercontent.com/ClarkGableWang/JNU-Bearing-Dataset/",
         "Jiangnan University, K. Li et al., doi:10.3390/s130608013",
     ),
-    "spectraquest": Source(
-        "https://raw.githubusercontent.com/hitwzc/Bearing-datasets/HEAD/",
+    "spectraquest": Publisher(
+        "https://raw.githubusercontent.com/hitwzc/Bearing-datasets/",
         "HIT-SM, Harbin Institute of Technology",
         subfolder="SpectraQuest MFS dataset",
     ),
@@ -47,15 +51,28 @@ class NotInFolderError(BearingfastError):
 
 
 def fetch(name: str, *, condition: str | None = None, folder: StrPath | None = None) -> list[Entry]:
-    """The recordings of "cwru" (ten classes), "jnu" or "spectraquest", one per class and condition.
+    """The recordings of a public data set, one per class and condition.
+
+    Without a folder, files are downloaded once, checked by SHA-256, and kept in the folder that
+    BEARINGFAST_CACHE names, or else in the user's cache. A failed download is tried three times.
 
     Args:
+        name: "cwru" (ten classes), "jnu" or "spectraquest".
         condition: One load or speed, such as "1hp" or "600rpm". By default, all of them.
         folder: Holds the files under their publisher's names, itself or in a subfolder `name`.
             They may be shortened copies, so their hashes are not checked. Nothing is downloaded.
 
-    Without a folder, files are downloaded once, checked by SHA-256, and kept in the folder that
-    BEARINGFAST_CACHE names, or else in the user's cache.
+    Returns:
+        Entries with their label, sample rate, speed and condition.
+
+    Raises:
+        BearingfastError: For an unknown name or condition, a file that `folder` lacks, or a
+            download that fails or is not the publisher's file.
+
+    Examples:
+        >>> fetch("cwru", condition="4hp")  # doctest: +ELLIPSIS
+        Traceback (most recent call last):
+        bearingfast.errors.BearingfastError: cwru has no condition '4hp'; choose from 0hp, ...
     """
     rows = _rows(name, condition)
     paths = _download(name, rows) if folder is None else _find(name, rows, Path(folder))
@@ -108,14 +125,16 @@ def _find(name: str, rows: list[dict[str, str]], folder: Path) -> list[Path]:
 
 
 def _download(name: str, rows: list[dict[str, str]]) -> list[Path]:
-    source = SOURCES[name]
+    publisher = SOURCES[name]
     root = pooch.create(pooch.os_cache("bearingfast"), "", env="BEARINGFAST_CACHE").abspath
     paths = []
     for row in rows:
-        url = source.url + quote(Path(source.subfolder, row["file"]).as_posix())
+        file = row["file"]
+        url = publisher.url + quote(Path(row["revision"], publisher.subfolder, file).as_posix())
+        cache = pooch.Pooch(root / name, "", {file: row["sha256"]}, {file: url}, _RETRIES)
         remedy = "try again, or save the files in a folder and give that"
         try:
-            paths.append(Path(pooch.retrieve(url, row["sha256"], row["file"], root / name)))
+            paths.append(Path(cache.fetch(file)))
         except OSError as error:
             raise BearingfastError(f"{url}: the download failed ({error}); {remedy}") from error
         except ValueError as error:
