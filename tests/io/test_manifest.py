@@ -76,7 +76,7 @@ def test_options_fill_in_only_what_a_row_leaves_open(manifest):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "not a manifest"),
+        ("", "no header row names path"),
         ("path,rpm\na.csv,1\n", "no header row names label"),
         ("path,label\n", "lists no recordings"),
         ("path,label\na.csv,x\nb.csv,\n", "line 3: has no label"),
@@ -94,7 +94,7 @@ def test_options_fill_in_only_what_a_row_leaves_open(manifest):
 def test_a_faulty_manifest_is_refused_with_the_cause(text, message, manifest):
     manifest.write_text(text)
     with pytest.raises(BearingfastError, match=f"Manifest.CSV: .*{message}"):
-        read_manifest(manifest)
+        [entry.required_label() for entry in read_manifest(manifest)]
 
 
 @given(
@@ -167,5 +167,5 @@ def test_a_public_set_gives_one_entry_per_recording(public_set):
 
 
 def test_a_public_set_with_several_sensors_asks_for_one(public_set):
-    with pytest.raises(BearingfastError, match=r"--channel.*'DE' \(0\), 'FE' \(1\)$"):
+    with pytest.raises(BearingfastError, match=r"`channel`.*'DE' \(0\), 'FE' \(1\)$"):
         read_manifest(public_set[0])

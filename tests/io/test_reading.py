@@ -104,7 +104,7 @@ class TestEveryFormat:
     def test_several_channels_are_listed(self, path):
         first, second = (read(path, channel=i).channel for i in (0, 1))
         for wanted in (None, "c", 5, -1):
-            with pytest.raises(BearingfastError, match="--channel") as error:
+            with pytest.raises(BearingfastError, match="`channel`") as error:
                 read(path, channel=wanted)
             assert f"{first!r} (0), {second!r} (1)" in str(error.value)
 

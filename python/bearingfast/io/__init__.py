@@ -1,7 +1,8 @@
-"""Recordings from users' files, and the lists that label them."""
+"""Recordings from users' files, and the lists that describe them."""
 
 from bearingfast.io.entry import Entry
+from bearingfast.io.facts import Facts, Time
 from bearingfast.io.manifest import read_manifest
-from bearingfast.io.reading import Recording, read
+from bearingfast.io.reading import Recording, read, read_channels
 
-__all__ = ["Entry", "Recording", "read", "read_manifest"]
+__all__ = ["Entry", "Facts", "Recording", "Time", "read", "read_channels", "read_manifest"]

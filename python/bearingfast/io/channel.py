@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bearingfast.errors import BearingfastError
+from bearingfast.io.facts import Time
 from bearingfast.io.rates import Rate, TimeAxis
 
 PART_LENGTH = 2**20
@@ -46,6 +47,9 @@ class Channel:
     """Whether `length` is a guess from the size of the file."""
     quick_parts: Callable[[], Iterable[Part]] | None = None
     """`parts` for a caller that will hold them all, and will start again after `UntidyError`."""
+    unit: str | None = None
+    """As the file spells it, whether or not it is one of vibration."""
+    time: Time | None = None
 
 
 def slices(length: int) -> Iterator[slice]:
@@ -72,7 +76,9 @@ def _words(name: str) -> str:
     return f" {' '.join(words)} "
 
 
-def choose(channels: Sequence[Channel], wanted: str | int | None) -> Channel:
+def choose(
+    channels: Sequence[Channel], wanted: str | int | None, option: str = "channel"
+) -> Channel:
     """The channel with this name, this position, or a unique part of its name."""
     if isinstance(wanted, str):
         for channel in channels:
@@ -108,4 +114,4 @@ def choose(channels: Sequence[Channel], wanted: str | int | None) -> Channel:
         problem = f"has {len(channels):,} channels"
     else:
         problem = f"has {'more than one' if found else 'no'} channel {wanted!r}"
-    raise BearingfastError(f"{problem}; choose one with --channel, by name or position: {options}")
+    raise BearingfastError(f"{problem}; choose one with `{option}`, by name or position: {options}")

@@ -1,43 +1,104 @@
-"""One labelled recording in a data set."""
+"""One row of a manifest: where a recording is, how to read it, and what is known of it."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 
-from bearingfast.io.channel import choose
-from bearingfast.io.reading import Recording, Stream, open_channels, read
+from bearingfast.errors import BearingfastError
+from bearingfast.io.facts import Facts
+from bearingfast.io.reading import (
+    Recording,
+    Stream,
+    choose_one,
+    open_channels,
+    read,
+    read_channels,
+)
 
 
 @dataclass(frozen=True)
-class Entry:
-    """Where a recording is and what is known of it. Whatever is not stated is None."""
+class _File:
+    """A base of its own puts the path before the facts."""
 
     path: Path
-    label: str
+
+
+@dataclass(frozen=True)
+class Entry(Facts, _File):
+    """A listed recording, with the `Facts` that its row states.
+
+    Attributes:
+        path: Its file.
+        sample_rate: As for `read`, like `channel` (which may be "all"), `decimal` and `scale`.
+        tach: The tachometer's channel.
+        name: A short name for messages; by default the file's.
+        extra: The text of the columns that not every command uses, and of unknown ones.
+        problems: For each such column whose cell makes no sense, the message that says why.
+
+    Examples:
+        >>> Entry(Path("route/fan.wav"), point="fan").name
+        'fan.wav'
+    """
+
+    label: str | None = None
     sample_rate: float | None = None
-    rpm: float | None = None
+    _: KW_ONLY
     channel: str | int | None = None
-    bearing: str | None = None
-    bearing_id: str | None = None
-    condition: str | None = None
-    extra: Mapping[str, str] = field(default_factory=dict, hash=False)
-    """The manifest's other columns."""
     decimal: str | None = None
+    scale: float | None = None
+    tach: str | int | None = None
     name: str = ""
-    """A short name for messages; by default the file's."""
+    extra: Mapping[str, str] = field(default_factory=dict, hash=False)
+    problems: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", self.name or Path(self.path).name)
 
+    def require(self, *columns: str) -> None:
+        """Raise `BearingfastError` if the cell in one of these columns makes no sense.
+
+        An empty cell is fine. Those that wait for this check are `label`, `time`, `unit`, `scale`
+        and `repaired`.
+        """
+        for column in columns:
+            if column in self.problems:
+                raise BearingfastError(self.problems[column])
+
+    def required_label(self) -> str:
+        """The label, for training. Raises `BearingfastError` if there is none."""
+        self.require("label")
+        if self.label is None:
+            raise BearingfastError(f"{self.path}: has no label; training needs one")
+        return self.label
+
     def read(self) -> Recording:
-        """The whole recording."""
-        return read(
-            self.path, sample_rate=self.sample_rate, channel=self.channel, decimal=self.decimal
+        """The whole recording, with the row's facts before the file's."""
+        recording = read(
+            self.path,
+            sample_rate=self.sample_rate,
+            channel=self.channel,
+            decimal=self.decimal,
+            unit=self.unit,
+            scale=self.scale,
         )
+        return replace(recording, **self.stated())
+
+    def read_channels(self) -> list[Recording]:
+        """The same for each channel where `channel` is "all", and with the tachometer's pulses."""
+        recordings = read_channels(
+            self.path,
+            self.channel,
+            sample_rate=self.sample_rate,
+            decimal=self.decimal,
+            unit=self.unit,
+            scale=self.scale,
+            tach=self.tach,
+        )
+        return [replace(recording, **self.stated()) for recording in recordings]
 
     @contextmanager
     def open(self) -> Iterator[Stream]:
         """The recording in parts, for one that may not fit in memory."""
         with open_channels(self.path, decimal=self.decimal) as channels:
-            yield Stream(choose(channels, self.channel), self.sample_rate)
+            yield Stream(choose_one(channels, self.channel), self.sample_rate, self.scale)

@@ -46,7 +46,7 @@ def _entry(root: Path, row: dict[str, Any]) -> Entry:
     load = known("load") and f"{known('load')} {known('load_unit') or ''}".strip()
     speed = known("speed_rpm") and f"{known('speed_rpm')} rpm"
     return Entry(
-        path=root / "signals" / row["signal_file"],
+        root / "signals" / row["signal_file"],
         label=row["fault_type"],
         sample_rate=float(row["fs"]),
         rpm=float(row["speed_rpm"]) if speed else None,

@@ -29,6 +29,8 @@ _SECONDS = {
     r"ns|nsecs?|nanos\w*": 1e-9,
     r"s|secs?|seconds?|sek\w*|秒": 1.0,
     r"min|minutes?": 60.0,
+    r"h|hours?": 3600.0,
+    r"days": 86_400.0,
 }
 
 

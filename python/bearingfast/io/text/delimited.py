@@ -23,6 +23,7 @@ from bearingfast.io.text.header import header_rates
 from bearingfast.io.text.layout import Layout, find_layout
 from bearingfast.io.text.rows import parse
 from bearingfast.io.text.source import Text
+from bearingfast.io.units import unit_in_title
 
 _HEAD_ROWS = 256
 _MOST_LYING_ROWS = 16
@@ -122,6 +123,7 @@ def _channels(text: Text, decimal: str | None, path: Path, *, mapped: bool) -> l
                 column=place,
                 estimated=True,
                 quick_parts=partial(parts, [place, *times], quick=True) if mapped else None,
+                unit=unit_in_title(*title),
             )
         )
     return found
