@@ -32,7 +32,9 @@ def eager(monkeypatch):
 @pytest.mark.parametrize("threads", [False, True])
 def test_results_errors_and_notes_come_back_in_order(eager, threads, caplog):
     seen = []
-    results = list(work_through(job(), range(10), threads=threads, progress=lambda *a: seen.append(a)))
+    results = list(
+        work_through(job(), range(10), threads=threads, progress=lambda *a: seen.append(a))
+    )
     assert str(results.pop(7)) == "seven is bad"
     assert [square for square, _ in results] == [n * n for n in range(10) if n != 7]
     assert (results[-1][1] == os.getpid()) == threads

@@ -9,7 +9,14 @@ from typing import Self
 from bearingfast.dsp.checks import number
 from bearingfast.errors import BearingfastError
 from bearingfast.physics import kinematics
-from bearingfast.physics.bearing_text import GEOMETRY, HOW, designation, figures_in, plain_number
+from bearingfast.physics.bearing_text import (
+    GEOMETRY,
+    HOW,
+    designation,
+    figures_in,
+    open_designation,
+    plain_number,
+)
 
 FAULTS = ("inner", "outer", "ball", "cage")
 PARTS = {"inner": "inner race", "outer": "outer race", "ball": "rolling element", "cage": "cage"}
@@ -128,7 +135,7 @@ class Bearing:
             3.5848
         """
         own = catalogue or {}
-        for spelling in (designation, plain_number):
+        for spelling in (designation, open_designation, plain_number):
             found = {own[name] for name in own if spelling(name) == spelling(number)}
             if len(found) > 1:
                 raise BearingfastError(

@@ -15,7 +15,7 @@ HOW = (
 _NAMES = {name: name for name in (*GEOMETRY, "inner", "outer", "ball", "cage")}
 _NAMES |= {"bpfi": "inner", "bpfo": "outer", "bsf": "ball", "ftf": "cage"}
 # A maker before the number and seals or clearance after it leave the rolling parts as they are.
-_MAKER = re.compile(r"^(SKF|FAG|INA|NSK|NTN|SNR|KOYO|NACHI|TIMKEN)[ -]?")
+_MAKER = re.compile(r"^(SKF|FAG|INA|NSK|NTN|SNR|KOYO|NACHI|TIMKEN)")
 _SUFFIXES = re.compile(
     r"(?<=\d{3})([ ./-]{0,3}(2?RS[HLR1]?|2?ZR?|ZZ|DDU|LL[UB]|JEM|C[2-5MN])){1,4}$"
 )
@@ -26,28 +26,26 @@ def designation(number: object) -> str:
     return re.sub(r"\.0$|[\s_-]", "", str(number).strip().upper())
 
 
+def open_designation(number: object) -> str:
+    """`designation`, also without seals and clearance."""
+    return designation(_SUFFIXES.sub("", str(number).strip().upper()))
+
+
 def plain_number(number: object) -> str:
-    """`designation`, also without the maker, seals and clearance."""
-    return designation(_SUFFIXES.sub("", _MAKER.sub("", str(number).strip().upper())))
-
-
-def figure_name(key: str) -> str | None:
-    """The figure that a key or a column's name stands for, if any."""
-    return _NAMES.get(re.sub(r"[\s-]+", "_", key.strip().lower()))
+    """`open_designation`, also without the maker."""
+    return _MAKER.sub("", open_designation(number))
 
 
 def figures(pairs: Iterable[tuple[str, str]]) -> dict[str, float]:
-    """Keys and numbers as users write them, by the names that `Bearing` has for them."""
+    """Keys in lower case and their numbers, by the names that `Bearing` has for them."""
     values: dict[str, float] = {}
     for key, value in pairs:
-        if not (name := figure_name(key)):
+        if not (name := _NAMES.get(key.replace("-", "_"))):
             raise BearingfastError(f"{key} is an unknown name; use {', '.join(_NAMES)}")
         if name in values:
             raise BearingfastError(f"{name} is given twice; keep one")
         try:
-            values[name] = float(value.replace(",", ".")) * (
-                2 if key.strip().lower() == "bsf" else 1
-            )
+            values[name] = float(value.replace(",", ".")) * (2 if key == "bsf" else 1)
         except ValueError:
             raise BearingfastError(f"{key} is {value!r}, not a number; correct it") from None
     return values
