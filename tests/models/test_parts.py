@@ -18,7 +18,7 @@ def seeded():
 @pytest.mark.parametrize("length", [64, 101, 1000, 1024])
 def test_the_rearranged_convolution_is_torchs(length):
     layer, x = WideConv(4, 8), torch.randn(3, 4, length)
-    torch.testing.assert_close(layer(x), torch.nn.Conv1d.forward(layer, x))
+    torch.testing.assert_close(layer(x)[:, :, 0], torch.nn.Conv1d.forward(layer, x))
 
 
 def test_folding_the_norm_into_the_convolution_changes_nothing():
@@ -38,7 +38,7 @@ def test_the_tcn_is_causal_with_the_stated_reach():
 
 def test_the_graph_has_gaussian_weights_between_all_its_nodes():
     points, own = torch.randn(20, 6), torch.randn(1, 6)
-    nodes, weights = Bank(points, torch.tensor(2.0))(own, torch.tensor([[4, 0, 7]]))
+    nodes, weights = Bank(points, torch.tensor(2.0), 3)(own, torch.tensor([[4, 0, 7]]))
     expected = torch.cat([own, points[[4, 0, 7]]])
     torch.testing.assert_close(nodes[0], expected)
     np.testing.assert_allclose(weights[0], np.exp(-(cdist(expected, expected) ** 2) / 8), atol=1e-6)

@@ -38,6 +38,8 @@ class Sizes:
     n_node_features: int
     activation: str
     graph_widths: tuple[int, ...]
+    fuse_blocks: bool = False
+    stem_pool: int = 1
 
 
 class CausalConv(nn.Module):
@@ -87,6 +89,10 @@ class TCN(nn.Sequential):
         # a layout that torch offers for images only.
         image = x[:, :, None].contiguous(memory_format=torch.channels_last)
         return super().forward(image).squeeze(2)
+
+    def levels(self, image: Tensor) -> list[Tensor]:
+        """The output of each block. All are images of one row: (batch, channels, 1, length)."""
+        return [image := block(image) for block in self]
 
 
 def tcn(n_in: int, widths: tuple[int, ...], *, kernel: int, activation: str) -> TCN:

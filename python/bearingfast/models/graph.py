@@ -5,8 +5,6 @@ import warnings
 import torch
 from torch import Tensor, nn
 
-N_NEIGHBORS = 9
-
 
 class Bank(nn.Module):
     """Points kept from training. A window's graph is itself plus its nearest points here."""
@@ -14,14 +12,11 @@ class Bank(nn.Module):
     points: Tensor
     bandwidth: Tensor
 
-    def __init__(self, points: Tensor, bandwidth: Tensor) -> None:
+    def __init__(self, points: Tensor, bandwidth: Tensor, n_neighbors: int) -> None:
         super().__init__()
         self.register_buffer("points", points)
         self.register_buffer("bandwidth", bandwidth)
-
-    @property
-    def n_neighbors(self) -> int:
-        return min(N_NEIGHBORS, len(self.points) - 1)
+        self.n_neighbors = min(n_neighbors, len(points) - 1)
 
     def forward(self, own: Tensor, neighbors: Tensor) -> tuple[Tensor, Tensor]:
         """Nodes and fully connected Gaussian weights (T-GCFN's equation 4)."""

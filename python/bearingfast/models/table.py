@@ -37,7 +37,7 @@ _UNWEIGHTED = partial(TGCFN, attention=False)
 ARCHITECTURES = {
     "tgcfn": Architecture(TGCFN, series="modes", graph="spectra"),
     "tgcfn-concat": Architecture(_UNWEIGHTED, series="modes", graph="spectra"),
-    "tcn-raw": Architecture(_UNWEIGHTED, series="signal"),
+    "tcn-raw": Architecture(partial(_UNWEIGHTED, multi_scale=False), series="signal"),
     "tcn-vmd": Architecture(_UNWEIGHTED, series="modes"),
     "gcn-time": Architecture(_UNWEIGHTED, graph="signal"),
     "gcn-fft": Architecture(_UNWEIGHTED, graph="spectra"),

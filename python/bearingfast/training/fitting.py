@@ -18,6 +18,7 @@ from bearingfast.training import fit_spectral
 from bearingfast.training.fit_network import Examples, build_network, fit_network
 from bearingfast.training.loop import History, Progress
 from bearingfast.training.recipes import Recipe
+from bearingfast.training.runtime import Device
 
 
 def fit_model(
@@ -28,6 +29,7 @@ def fit_model(
     seed: int,
     validation: Examples | None,
     progress: Progress | None,
+    device: Device = None,
 ) -> tuple[WholeModel, History]:
     spectral_rng, network_rng = np.random.default_rng(seed).spawn(2)
     architecture, pipeline = ARCHITECTURES.get(model), recipe.pipeline
@@ -42,7 +44,13 @@ def fit_model(
     network, bank, history = None, None, History()
     if architecture:
         network, bank, history = fit_network(
-            architecture, recipe, examples, network_rng, validation=validation, progress=progress
+            architecture,
+            recipe,
+            examples,
+            network_rng,
+            validation=validation,
+            progress=progress,
+            device=device,
         )
     whole = WholeModel(
         architecture,
@@ -91,7 +99,9 @@ def restore_model(
     return WholeModel(
         architecture,
         network=network,
-        bank=Bank(**part("bank.")) if architecture and architecture.graph else None,
+        bank=Bank(**part("bank."), n_neighbors=recipe.n_neighbors)
+        if architecture and architecture.graph
+        else None,
         prototypes=prototypes,
         experts=experts,
         familiarity=Familiarity(**part("familiarity.")),

@@ -1,7 +1,8 @@
 """The training loop."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 import torch
 from torch import Tensor, nn
@@ -31,10 +32,11 @@ class History:
 
 def train_network(
     network: nn.Module,
-    epochs: Iterator[Iterable[Batch]],
+    batches: Iterator[Batch],
     recipe: Recipe,
     *,
     n_steps: int,
+    steps_per_epoch: int,
     class_weights: Tensor | None = None,
     validation: Batch | None = None,
     progress: Progress | None = None,
@@ -53,10 +55,10 @@ def train_network(
     criterion = nn.CrossEntropyLoss(class_weights, label_smoothing=recipe.label_smoothing)
     history = History()
     step = 0
-    for batches in epochs:
+    while step < n_steps:
         network.train()
         loss_sum = correct = seen = 0.0
-        for inputs, targets in batches:
+        for inputs, targets in islice(batches, steps_per_epoch):
             logits = network(inputs)
             loss = criterion(logits, targets)
             optimizer.zero_grad()

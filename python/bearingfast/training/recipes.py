@@ -34,9 +34,12 @@ class Recipe:
     graph_widths: tuple[int, ...] = (512, 256)
     experts: bool = False
     """Whether the spectral experts vote beside the network."""
+    n_neighbors: int = 9
+    fuse_blocks: bool = False
+    stem_pool: int = 1
 
     def __post_init__(self) -> None:
-        for name, least in (("epochs", 0), ("steps", 0), ("batch_size", 1)):
+        for name, least in (("epochs", 0), ("steps", 0), ("batch_size", 1), ("n_neighbors", 1)):
             value = getattr(self, name)
             if not isinstance(value, Integral) or value < least:
                 raise BearingfastError(f"{name} must be a whole number from {least}, not {value!r}")
@@ -65,7 +68,7 @@ _ROBUST = Recipe(
     experts=True,
 )
 _PAPERS = {
-    "t-gcfn": Recipe("paper", PIPELINES["paper"], epochs=50),
+    "t-gcfn": Recipe("paper", PIPELINES["paper"], epochs=50, n_neighbors=10, fuse_blocks=True),
     "dck-cam-tcn": Recipe(
         "paper",
         replace(PIPELINES["paper"], normalize="zscore"),

@@ -28,6 +28,13 @@ _ABLATIONS = ("tgcfn", "tgcfn-concat", "tcn-raw", "tcn-vmd", "gcn-time", "gcn-ff
 _RIVALS = ("tgcfn", "light-cnn", "transformer", "cnn-gru", "cnn-lstm", "gcn-lstm")
 _FULL = Setting("tgcfn", "cwru", "0hp", 100)
 _TENTH = Setting("tgcfn", "cwru", "1hp", 10)
+_CAUSES = {
+    "tgcfn": _TENTH,
+    "9 neighbours": replace(_TENTH, change=("n_neighbors", 9)),
+    "last block only": replace(_TENTH, change=("fuse_blocks", False)),
+    "tcn-vmd": replace(_TENTH, model="tcn-vmd"),
+    "gcn-fft": replace(_TENTH, model="gcn-fft"),
+}
 _AT_2_DB = _column("2 dB", ("tgcfn", "gcn-lstm"), 86.48, 80.32)
 _JNU = {"600rpm": 99.58, "800rpm": 99.56, "1000rpm": 99.62}
 
@@ -64,6 +71,19 @@ _T_GCFN = [
         "puts T-GCFN well above 90, and the three recurrent networks near 90.",
         _by_share(_RIVALS, _TENTH, _SHARES, on="2hp"),
         _column("10%", ("light-cnn", "transformer"), 85.24, 86.31),
+    ),
+    Experiment(
+        "cross-load-causes",
+        "What the change of load upsets",
+        "The 10% run from 1 hp to 2 hp, with one thing changed or one branch alone. The paper has "
+        "no such experiment.",
+        [
+            Cell(row, column, setting, target)
+            for column, target in (("1 hp", Target()), ("2 hp", Target("2hp")))
+            for row, setting in _CAUSES.items()
+        ],
+        {},
+        row_title="Variant",
     ),
     Experiment(
         "noise",
