@@ -1,17 +1,123 @@
-"""The loop of the commands that give one answer per file."""
+"""The loop of the commands that give one answer per recording."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
 
-from bearingfast.cli.common import BAD_INPUT, complain, note
+from bearingfast._text import visible
+from bearingfast._workers import work_through
+from bearingfast.cli.common import BAD_INPUT, as_flags, complain, note, progress_bar, show
 from bearingfast.errors import BearingfastError
 
 if TYPE_CHECKING:
-    from bearingfast.io import Recording
+    from bearingfast.io import Entry, Recording
+    from bearingfast.report.recordings import RecordingsReport, Section
+
+# More would make a page of over 15 MB that nobody reads; the rest keep their row in its table.
+MOST_IN_DETAIL = 200
+
+
+@dataclass(frozen=True)
+class Answered:
+    """What a command made of one entry.
+
+    Attributes:
+        recording: What the report's `add` takes beside the result.
+        result: Has `to_dict`, whose "warnings" are shown, and prints as the answer in words.
+        source: Keys for JSON that tell the recording from others in its file, such as "channel".
+    """
+
+    recording: Any
+    result: Any
+    source: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class _Output:
+    """What is kept of an answer: no signal, and no spectra."""
+
+    text: str
+    warnings: Sequence[str]
+    sections: "list[Section]"
+
+
+def answer_entries(
+    entries: "Sequence[Entry]",
+    answer: "Callable[[Entry], Answered]",
+    *,
+    as_json: bool,
+    report: Path | None,
+    pages: "type[RecordingsReport] | None",
+) -> None:
+    """Print each entry's answer, and write the report. A bad file is named, the rest finished.
+
+    Many entries are answered in other processes, so `answer` must be a module's own function, or
+    a `functools.partial` of one. `pages` is the report's class, if `report` is given.
+    """
+    few, brief = len(entries) <= MOST_IN_DETAIL, len(entries) > 1
+    whole = pages() if pages else None
+    records, n_answered = [], 0
+    work = partial(_output, answer, as_json, pages and partial(pages, details=few, brief=brief))
+    for entry, output in _each(work, entries, "Recordings"):
+        if isinstance(output, BearingfastError):
+            named = str(entry.path) in str(output)
+            complain(output if named else f"{entry.name}: {output}")
+            if whole:
+                whole.add_failure(entry.name, as_flags(output))
+            continue
+        n_answered += 1
+        for warning in output.warnings:
+            note(visible(f"warning: {entry.name}: {warning}"))
+        if as_json:
+            records.append(output.text)
+        else:
+            show(f"{visible(entry.name)}: {output.text}")
+        if whole:
+            whole.sections += output.sections
+    if records:
+        show("[\n" + ",\n".join(records) + "\n]")
+    if report and pages and whole and n_answered:
+        if not few:  # Only now is it known which are the worst.
+            worst = [i for i in whole.worst_first() if whole.sections[i].urgency is not None]
+            work = partial(_output, answer, as_json, partial(pages, brief=True))
+            drawn = _each(work, [entries[i] for i in worst[:MOST_IN_DETAIL]], "Drawing")
+            for (_, output), place in zip(drawn, worst, strict=False):
+                if isinstance(output, _Output):
+                    whole.sections[place] = output.sections[0]
+        whole.page().save(report)
+        note(f"Wrote {report}")
+    if n_answered < len(entries):
+        raise typer.Exit(BAD_INPUT)
+
+
+def _each(
+    work: "Callable[[Entry], _Output]", entries: "Sequence[Entry]", title: str
+) -> "Iterator[tuple[Entry, _Output | BearingfastError]]":
+    with progress_bar(title) as progress:
+        files = (entry.path for entry in entries)
+        outputs = work_through(work, entries, progress=progress, files=files)
+        yield from zip(entries, outputs, strict=True)
+
+
+def _output(
+    answer: "Callable[[Entry], Answered]",
+    as_json: bool,
+    new_report: "Callable[[], RecordingsReport] | None",
+    entry: "Entry",
+) -> _Output:
+    answered = answer(entry)
+    record = {"path": str(entry.path), **(answered.source or {}), **answered.result.to_dict()}
+    sections = []
+    if new_report:
+        (own := new_report()).add(entry.name, answered.recording, answered.result)
+        sections = own.sections
+    text = json.dumps(record) if as_json else str(answered.result)
+    return _Output(text, record.get("warnings", ()), sections)
 
 
 def answer_files(

@@ -139,13 +139,15 @@ def _write(stream: TextIO, text: str) -> None:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
-    """Yield a function of (done, total) that moves a bar on standard error."""
+    """Yield a function of (done, total) that moves a bar on standard error, if that is a screen."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
     from rich.console import Console
     from rich.progress import Progress
 
-    console = Console(stderr=True)
-    with Progress(
-        console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
-    ) as bars:
+    # Results for the same screen are printed above the bar; those for a file or a pipe go there.
+    console = Console(file=sys.stderr, soft_wrap=True, highlight=False)
+    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bars:
         task = bars.add_task(title, total=None)
         yield lambda done, total: bars.update(task, completed=done, total=total)
