@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bearingfast.deploy.monitor import Monitor
+    from bearingfast.deploy.predictor import Predictor
     from bearingfast.dsp import (
         VMD,
         frame,
@@ -29,6 +30,7 @@ __all__ = [
     "BearingfastError",
     "FaultClassifier",
     "Monitor",
+    "Predictor",
     "Recording",
     "diagnose",
     "frame",
@@ -51,6 +53,7 @@ _HOMES = {
     "physics": ["Bearing", "diagnose"],
     "training.classifier": ["FaultClassifier", "load"],
     "deploy.monitor": ["Monitor"],
+    "deploy.predictor": ["Predictor"],
 }
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from bearingfast.deploy.model_file import ModelFile, write_model
 from bearingfast.io import channel, overview
-from bearingfast.training.model_file import write_model
 
 NOISE = np.random.default_rng(0).normal(size=4000)
 
@@ -59,7 +59,8 @@ def test_a_manifest_is_summed_up(cli, table):
 
 
 def test_models_and_folders_are_described_without_torch(table):
-    write_model(model := table.with_name("pump"), {"classes": ["a", "b"]}, {"w": np.zeros(1)})
+    stored = ModelFile({"classes": ["a", "b"], "scoring": {}}, {"w": np.zeros(1)}, None)
+    write_model(model := table.with_name("pump"), stored)
     folder = Path(__file__).parents[1] / "fixtures" / "preprocessed-v1"
     code = "import sys; sys.modules['torch'] = None; from bearingfast.cli import main; main()"
     command = [sys.executable, "-c", code, "info", model, folder, table]

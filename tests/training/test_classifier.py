@@ -50,7 +50,7 @@ def test_probabilities_do_not_depend_on_the_batch(trained, windows_of):
 def test_a_batch_is_answered_in_order_across_its_chunks(trained, windows_of, monkeypatch):
     X = windows_of(20, seed=2)[0]
     expected = trained.predict_proba(X)
-    monkeypatch.setattr("bearingfast.training.classifier._CHUNK_SAMPLES", 3 * 1024)
+    monkeypatch.setattr("bearingfast.deploy.predictor._CHUNK_SAMPLES", 3 * 1024)
     np.testing.assert_allclose(trained.predict_proba(X), expected, atol=1e-5)
 
 

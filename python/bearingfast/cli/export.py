@@ -3,9 +3,9 @@ from typing import Annotated
 
 import typer
 
-from bearingfast._files import check_output
+from bearingfast._files import claim
 from bearingfast.cli.common import ModelFile, Overwrite, note
-from bearingfast.errors import BearingfastError
+from bearingfast.cli.models import open_model
 
 
 def export(
@@ -13,12 +13,9 @@ def export(
     out: Annotated[Path, typer.Option(help="The ONNX file to write.")],
     overwrite: Overwrite = False,
 ) -> None:
-    """Write a model as one ONNX file, to run without torch."""
-    check_output(out, overwrite=overwrite)
-    if out.resolve() == model.resolve():
-        raise BearingfastError(f"{out}: is the model itself; give --out another name")
+    """Write a model as one ONNX file, for other runtimes."""
     from bearingfast.deploy.export import export_onnx
-    from bearingfast.training.classifier import load
 
-    export_onnx(load(model), out)
+    with claim(out, inputs=[model], overwrite=overwrite):
+        export_onnx(open_model(model), out)
     note(f"Wrote {out}")

@@ -43,9 +43,9 @@ def info(
 
 
 def _facts(path: Path, reading: dict[str, Any]) -> Facts:
+    from bearingfast.deploy.model_file import is_model_file, read_header
     from bearingfast.io.manifest import PREPROCESSED_MARKER, is_manifest, read_manifest
     from bearingfast.io.overview import overview
-    from bearingfast.training.model_file import is_model_file, read_header
 
     if (path / PREPROCESSED_MARKER).is_file():
         return _store_facts(path)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from bearingfast.cli.common import ModelFile, note
+from bearingfast.cli.models import open_model
 from bearingfast.errors import BearingfastError
 
 _READ_BYTES = 2**20
@@ -37,9 +38,8 @@ def monitor(
     import numpy as np
 
     from bearingfast.deploy.monitor import Monitor
-    from bearingfast.training.classifier import load
 
-    clf = load(model)
+    clf = open_model(model)
     watcher = Monitor(
         clf,
         sample_rate=sample_rate,

@@ -13,6 +13,7 @@ from bearingfast.cli.common import (
     Report,
     SampleRate,
 )
+from bearingfast.cli.models import open_model
 from bearingfast.errors import BearingfastError
 
 
@@ -34,9 +35,8 @@ def predict(
     if (rpm is None) != (bearing is None):
         raise BearingfastError("physical evidence needs both --rpm and --bearing; give the other")
     from bearingfast import physics
+    from bearingfast.deploy.answer import predict_recording
     from bearingfast.physics.checks import shaft_hz
-    from bearingfast.training.classifier import load
-    from bearingfast.training.prediction import predict_recording
 
     parsed = None if bearing is None else physics.Bearing.parse(bearing)
     if rpm is not None:
@@ -48,7 +48,7 @@ def predict(
 
         check_report(report, overwrite=overwrite)
         pages = PredictionReport()
-    clf = load(model)
+    clf = open_model(model)
     answer_files(
         files,
         lambda recording: predict_recording(clf, recording, rpm=rpm, bearing=parsed),

@@ -1,1 +1,1 @@
-"""The streaming monitor and ONNX export."""
+"""Using a trained model without torch: its file, its graph, answers, the monitor and export."""

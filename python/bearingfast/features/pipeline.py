@@ -6,18 +6,17 @@ from functools import cache
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from bearingfast import dsp
 from bearingfast.dsp.resample import PASSBAND
+from bearingfast.errors import BearingfastError
+from bearingfast.io.quality import at_extremes, has_dropout
 
 Floats = NDArray[np.float32]
 Normalization = Literal["zscore", "minmax"]
 
-_TAPER_SHARE = 0.1
-_SMOOTHING_BINS = 1.5
-_FLOOR = 1e-4
-_DROPOUT_SAMPLES = 64
+_MOST_MODES = 64
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,9 @@ class Pipeline:
 
     `bandwidth` is the share of the Nyquist frequency that a model may see. Below 1 it hides
     the resampler's edge, which would otherwise tell resampled recordings from the others.
+
+    Stored settings that lack a field get its default, so the defaults never change. A recipe
+    that wants another value states it in `PIPELINES`.
     """
 
     frame_length: int = 1024
@@ -35,6 +37,18 @@ class Pipeline:
     n_modes: int = 4
     alpha: float = 2000.0
     tol: float = 1e-7
+    taper: float = 0.1
+    """The share of a window that fades in and out: enough to stop leakage, yet keep impacts."""
+    smoothing: float = 1.5
+    """In bins: evens out the scatter of one window's spectrum, and small changes of speed."""
+    floor: float = 1e-4
+    """Of the mean power. Under it a spectrum shows the converter rather than the machine."""
+
+    def __post_init__(self) -> None:
+        limits = {"n_modes": _MOST_MODES, "bandwidth": 1, "taper": 1, "smoothing": 100, "floor": 1}
+        for name, most in limits.items():
+            if not 0 < (value := getattr(self, name)) <= most:
+                raise BearingfastError(f"{name} must be above 0 and at most {most}, not {value}")
 
     @property
     def n_bins(self) -> int:
@@ -65,11 +79,11 @@ class Pipeline:
         magnitude = dsp.spectrum(
             signal,
             frame_length=self.frame_length,
-            window=_tukey(self.frame_length),
+            window=_tukey(self.frame_length, self.taper),
             normalize="zscore",
         )
-        power = _smooth(np.square(magnitude[:, 0, : self.n_bins]))
-        log = np.log(power + (_FLOOR * power.mean(axis=1, keepdims=True) + 1e-30))
+        power = _smooth(np.square(magnitude[:, 0, : self.n_bins]), self.smoothing)
+        log = np.log(power + (self.floor * power.mean(axis=1, keepdims=True) + 1e-30))
         log -= log.mean(axis=1, keepdims=True)
         return log
 
@@ -90,10 +104,36 @@ class Pipeline:
         peaks = np.log(np.square(power).mean(axis=2))
         return np.log(np.concatenate([lulls, peaks], axis=1) + 0.05)
 
-    def features(self, windows: NDArray[np.floating], names: Collection[str]) -> dict[str, Floats]:
+    def rhythm(self, signal: Floats) -> Floats:
+        """The envelope's autocorrelation, at up to 256 lags that are 8 samples apart: (n, lags)."""
+        # The difference lifts the resonances that impacts ring above the shaft's own lines.
+        steps = np.diff(signal, prepend=signal[:, :1])[:, : self.frame_length // 8 * 8]
+        blocks = steps.reshape(len(signal), -1, 8)
+        envelope = np.sqrt(np.einsum("nbs,nbs->nb", blocks, blocks))
+        envelope -= envelope.mean(axis=1, keepdims=True)
+        count = envelope.shape[1]
+        power = np.square(np.abs(dsp.rfft(np.concatenate([envelope, 0 * envelope], axis=1))))
+        lagged = dsp.irfft(power.astype(np.complex64), n=2 * count)[:, : min(count, 256)]
+        return lagged / (lagged[:, :1] + 1e-30)
+
+    def features(
+        self, windows: NDArray[np.floating], names: Collection[str], *, rpm: ArrayLike | None = None
+    ) -> dict[str, Floats]:
         """The named features of raw windows, each computed once.
 
-        The names are "signal", "modes", "spectra", "log_spectra", "bursts" and "pinned".
+        Args:
+            windows: Shape `(n, frame_length)`, in any unit.
+            names: Of "signal", "modes", "spectra", "log_spectra", "bursts", "rhythm", "rpm" and
+                "pinned", which is the share of a window's samples at its maximum or minimum.
+            rpm: The shaft speed, or one per window. Unknown speeds are NaN in the result.
+
+        Returns:
+            A float32 array for each name, with one row per window.
+
+        Examples:
+            >>> windows = np.random.default_rng(0).standard_normal((3, 1024))
+            >>> Pipeline().features(windows, ["modes"])["modes"].shape
+            (3, 4, 1024)
         """
         signal = self.signal(windows)
         log_spectra = cache(lambda: self.log_spectra(signal))
@@ -103,7 +143,9 @@ class Pipeline:
             "spectra": log_spectra if self.log_spectrum else lambda: self.spectra(signal),
             "log_spectra": log_spectra,
             "bursts": lambda: self.bursts(signal),
-            "pinned": lambda: pinned(windows),
+            "rhythm": lambda: self.rhythm(signal),
+            "pinned": lambda: at_extremes(windows),
+            "rpm": lambda: speeds_of(rpm, len(windows)),
         }
         return {name: steps[name]() for name in names}
 
@@ -116,9 +158,9 @@ PIPELINES = {
 
 
 @cache
-def _tukey(length: int) -> NDArray[np.float64]:
+def _tukey(length: int, taper: float) -> NDArray[np.float64]:
     edge = np.minimum(np.arange(length), np.arange(length)[::-1]) + 0.5
-    return np.sin(np.pi / 2 * np.minimum(edge / (_TAPER_SHARE / 2 * length), 1)) ** 2
+    return np.sin(np.pi / 2 * np.minimum(edge / (taper / 2 * length), 1)) ** 2
 
 
 @cache
@@ -128,13 +170,15 @@ def _bands(width: int) -> Floats:
     return np.hstack([band == np.arange(7), band < 7]).astype(np.float32)
 
 
-def _smooth(rows: Floats) -> Floats:
-    reach = int(3 * _SMOOTHING_BINS)
-    taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / _SMOOTHING_BINS) ** 2).astype(np.float32)
+def _smooth(rows: Floats, width: float) -> Floats:
+    reach = int(3 * width)
+    taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / width) ** 2).astype(np.float32)
     padded = np.pad(rows, ((0, 0), (reach, reach)), mode="reflect")
     # One long convolution is far quicker than one per row; the padding keeps rows apart.
     flat = np.convolve(padded.ravel(), taps / taps.sum(), mode="same")
-    return flat.reshape(padded.shape)[:, reach:-reach].astype(np.float32, copy=False)
+    return flat.reshape(padded.shape)[:, reach : reach + rows.shape[1]].astype(
+        np.float32, copy=False
+    )
 
 
 def normalized(windows: NDArray[np.floating], how: Normalization, length: int) -> Floats:
@@ -143,17 +187,27 @@ def normalized(windows: NDArray[np.floating], how: Normalization, length: int) -
     return frames[:, 0].astype(np.float32, copy=False)
 
 
-def pinned(windows: NDArray[np.floating]) -> Floats:
-    """The share of each window's samples that sit at its maximum or minimum."""
-    at_top = windows == windows.max(axis=1, keepdims=True)
-    at_rails = at_top | (windows == windows.min(axis=1, keepdims=True))
-    return (at_rails.sum(axis=1, dtype=np.int32) / windows.shape[1]).astype(np.float32)
+def speeds_of(rpm: ArrayLike | None, count: int, each: str = "window") -> Floats:
+    """`count` checked speeds from one, from as many, or from none. NaN stands for unknown."""
+    if rpm is None:
+        return np.full(count, np.nan, np.float32)
+    try:
+        with np.errstate(over="ignore"):
+            speeds = np.asarray(rpm, np.float32)
+    except (TypeError, ValueError):
+        raise BearingfastError(f"`rpm` must be numbers, not {rpm!r:.60}") from None
+    if speeds.shape not in ((), (count,)):
+        raise BearingfastError(
+            f"`rpm` must be one speed, or one for each of {count} {each}s, "
+            f"not the shape {speeds.shape}"
+        )
+    if (bad := (speeds <= 0) | np.isinf(speeds) | (np.isnan(speeds) & (speeds.ndim == 0))).any():
+        raise BearingfastError(
+            f"`rpm` must be a finite speed above 0, not {speeds[bad][0]:g}; "
+            "leave it out where it is unknown"
+        )
+    return np.full(count, speeds)
 
 
 def stands_still(windows: NDArray[np.floating]) -> NDArray[np.bool_]:
-    """Whether each window has a dropout, up to the ripple that resampling leaves on one."""
-    usable = windows.shape[1] // _DROPOUT_SAMPLES * _DROPOUT_SAMPLES
-    stretches = windows[:, :usable].reshape(len(windows), -1, _DROPOUT_SAMPLES)
-    steps = stretches - stretches[:, :, :1]
-    motion = np.einsum("nsl,nsl->ns", steps, steps)
-    return motion.min(axis=1) <= 1e-8 * motion.max(axis=1)
+    return has_dropout(windows, resampled=True)

@@ -8,6 +8,7 @@ import soundfile
 
 from bearingfast._files import StrPath, write_whole
 from bearingfast.datasets.simulator import simulate
+from bearingfast.deploy.answer import Prediction, predict_recording
 from bearingfast.evaluation import holdout
 from bearingfast.features.corpus import load_corpus
 from bearingfast.io import Recording, read
@@ -16,7 +17,6 @@ from bearingfast.report.page import Page
 from bearingfast.report.prediction import add_prediction
 from bearingfast.training.classifier import load
 from bearingfast.training.loop import Progress
-from bearingfast.training.prediction import Prediction, predict_recording
 from bearingfast.training.recipes import get_recipe
 
 NOTICE = "All recordings here are simulated. Real ones are harder, so this shows use, not accuracy."

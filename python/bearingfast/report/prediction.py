@@ -1,11 +1,11 @@
 """The page of `predict`: the model's answer, and the physical evidence where there is any."""
 
+from bearingfast.deploy.answer import Prediction
 from bearingfast.io import Recording
 from bearingfast.report.diagnosis import add_diagnosis, add_signal
 from bearingfast.report.page import Page
 from bearingfast.report.plots import plot_shares
 from bearingfast.report.recordings import RecordingsReport
-from bearingfast.training.prediction import Prediction
 
 _MOST_BARS = 5
 

@@ -1,8 +1,10 @@
 """`FaultClassifier`, a scikit-learn estimator on raw windows."""
 
+import copy
 import math
 import os
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -11,25 +13,27 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import accuracy_score
 
-from bearingfast import dsp
 from bearingfast._files import StrPath
+from bearingfast.deploy.graph import Graph
+from bearingfast.deploy.model_file import ModelFile, blaming, read_model, write_model
+from bearingfast.deploy.predictor import Runner, TrainedModel, as_windows
 from bearingfast.dsp.resample import PASSBAND
 from bearingfast.errors import BearingfastError
-from bearingfast.features.pipeline import normalized
+from bearingfast.features.pipeline import PIPELINES, normalized, speeds_of
 from bearingfast.features.windows import check_frame_length
 from bearingfast.models.blocks import Inputs
-from bearingfast.models.whole import Features, network_inputs
+from bearingfast.models.table import ARCHITECTURES
+from bearingfast.models.whole import Voter, WholeModel, network_inputs
 from bearingfast.training.featurize import as_tensors
 from bearingfast.training.fit_network import Examples
 from bearingfast.training.fitting import fit_model, restore_model
 from bearingfast.training.loop import Progress
-from bearingfast.training.model_file import damaged, read_model, write_model
-from bearingfast.training.recipes import Recipe, get_recipe
+from bearingfast.training.recipes import NEAREST, Recipe, get_recipe
+from bearingfast.training.runners import TorchRunner, make_graph
 
 MOST_CLASSES = 256
-_CHUNK_SAMPLES = 2**19
-_CHUNKS_PER_BLOCK = 8
 
 if hasattr(os, "register_at_fork"):
     # torch's threads do not survive a fork, and a child that waits for them hangs.
@@ -40,18 +44,8 @@ class _NotFitted(BearingfastError, NotFittedError):
     pass
 
 
-@dataclass(frozen=True)
-class Assessment:
-    """Per window: class probabilities (n, n_classes), and whether it is like the training data."""
-
-    probabilities: NDArray[np.float64]
-    familiar: NDArray[np.bool_]
-
-
-class FaultClassifier(ClassifierMixin, BaseEstimator):
-    """Learns a bearing's states from raw windows, X of shape (n_windows, length).
-
-    A window's unit, gain and offset do not matter, nor does the rest of its batch.
+class FaultClassifier(TrainedModel, ClassifierMixin, BaseEstimator):
+    """Learns a bearing's states from raw windows. It is a scikit-learn estimator.
 
     Args:
         model: "tgcfn", "dck-cam-tcn", one of their ablations or rivals, or "nearest".
@@ -61,9 +55,14 @@ class FaultClassifier(ClassifierMixin, BaseEstimator):
             files. With it, the robust recipe ignores the top tenth of the band, so that
             recordings resampled from a higher rate look like the training data.
 
-    Example:
-        >>> clf = FaultClassifier(sample_rate=12000).fit(windows, labels)
-        >>> clf.predict(new_windows), clf.familiar(new_windows)
+    Examples:
+        >>> import bearingfast as bf
+        >>> from bearingfast.datasets.simulator import simulate
+        >>> healthy, faulty = bf.frame(simulate()), bf.frame(simulate("outer", seed=1))
+        >>> labels = ["normal"] * len(healthy) + ["outer"] * len(faulty)
+        >>> clf = bf.FaultClassifier("nearest", sample_rate=12000).fit([*healthy, *faulty], labels)
+        >>> clf.predict(bf.frame(simulate("outer", seed=2))[:2]).tolist()
+        ['outer', 'outer']
     """
 
     def __init__(
@@ -82,6 +81,7 @@ class FaultClassifier(ClassifierMixin, BaseEstimator):
         self,
         X: ArrayLike,
         y: ArrayLike,
+        rpm: ArrayLike | None = None,
         *,
         validation: tuple[ArrayLike, ArrayLike] | None = None,
         modes: NDArray[np.float32] | None = None,
@@ -90,107 +90,144 @@ class FaultClassifier(ClassifierMixin, BaseEstimator):
         """Train from scratch. Every class weighs the same, however many windows it has.
 
         Args:
+            X: Raw windows in any unit, shape `(n_windows, length)`, of 64 to 65,536 samples.
+            y: A text or a number for each window, of 2 to 256 classes.
+            rpm: The shaft speed, or one per window with NaN where it is unknown. A model that has
+                it here can use it in prediction, to carry over to other speeds.
             validation: Windows and labels whose loss `history_` records; they change nothing.
             modes: The windows' VMD modes, if stored. Only a recipe without augmentation uses them.
             progress: Called with the steps done and their total.
+
+        Returns:
+            This classifier, fitted.
+
+        Raises:
+            BearingfastError: An argument or a setting is outside these bounds.
         """
-        windows = _as_windows(X)
+        windows = as_windows(X)
         recipe = self._resolve_recipe(windows.shape[1])
         classes = np.unique(_as_labels(y, len(windows)))
         if not 2 <= len(classes) <= MOST_CLASSES:
+            remedy = "merge some, or check that the labels name states and not recordings"
+            if len(classes) < 2:
+                remedy = "add recordings of another state, or use `trend` or `diagnose`"
             raise BearingfastError(
-                f"training needs 2 to {MOST_CLASSES} classes, and the labels have {len(classes)} "
-                f"({', '.join(map(str, classes[:3]))}); add recordings of another state, "
-                "or use `diagnose`, which needs no training"
+                f"training takes 2 to {MOST_CLASSES} classes, and the labels have {len(classes)} "
+                f"({', '.join(map(str, classes[:3]))}); {remedy}"
             )
         expected = (len(windows), recipe.pipeline.n_modes, windows.shape[1])
         if modes is not None and modes.shape != expected:
             raise BearingfastError(f"modes must have the shape {expected}, not {modes.shape}")
-        examples = _without_silence(_examples(windows, y, classes), classes, modes)
+        speeds = speeds_of(rpm, len(windows))
+        examples = replace(
+            _examples(windows, y, classes),
+            modes=modes,
+            rpm=None if np.isnan(speeds).all() else speeds,
+        )
         watched = None
         if validation is not None:
-            watched = _examples(
-                _as_windows(validation[0], windows.shape[1]), validation[1], classes
-            )
-        self.whole_, self.history_ = fit_model(
-            self.model, recipe, examples, seed=self.seed, validation=watched, progress=progress
+            watched = _examples(as_windows(validation[0], windows.shape[1]), validation[1], classes)
+        whole, self.history_ = fit_model(
+            self.model,
+            recipe,
+            _without_silence(examples, classes),
+            seed=self.seed,
+            validation=watched,
+            progress=progress,
         )
-        self.classes_, self.recipe_, self.model_ = classes, recipe, self.model
-        return self
-
-    def assess(self, X: ArrayLike) -> Assessment:
-        """Probabilities and familiarity in one pass."""
-        self.check_fitted()
-        windows = _as_windows(X, self.n_features_in_)
-        chunk = _CHUNK_SAMPLES // self.n_features_in_
-        parts = []
-        # The kernels take several chunks at a time: whenever they follow torch, they lose a core
-        # to its threads, which spin for a while before they sleep.
-        for start in range(0, len(windows), _CHUNKS_PER_BLOCK * chunk):
-            features = self.features(windows[start : start + _CHUNKS_PER_BLOCK * chunk])
-            with torch.inference_mode():
-                for values in zip(*(part.split(chunk) for part in features.values()), strict=True):
-                    parts.append(self.whole_(dict(zip(features, values, strict=True))))
-        return Assessment(*(torch.cat(column).numpy() for column in zip(*parts, strict=True)))
-
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """(n_windows, n_classes), in the order of `classes_`; near uniform for foreign input."""
-        return self.assess(X).probabilities
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The most probable class of each window, familiar or not."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
-
-    def familiar(self, X: ArrayLike) -> NDArray[np.bool_]:
-        """Whether each window resembles the training windows of its predicted class."""
-        return self.assess(X).familiar
-
-    def save(self, path: StrPath) -> None:
-        """Write everything that prediction needs to one file, replacing any that is there."""
-        self.check_fitted()
-        training = asdict(self.recipe_)
+        training = asdict(recipe)
         header = {
-            "architecture": self.model_,
-            "classes": self.classes_.tolist(),
+            "architecture": self.model,
+            "classes": classes.tolist(),
             "sample_rate": None if self.sample_rate is None else float(self.sample_rate),
             "recipe": training.pop("name"),
             "pipeline": training.pop("pipeline"),
             "seed": int(self.seed),
             "training": training,
         }
-        state = self.whole_.state_dict()
-        write_model(path, header, {k: v.contiguous().numpy() for k, v in state.items()})
+        self._hold(header, whole)
+        return self
 
-    @property
-    def n_features_in_(self) -> int:
-        """The window length."""
-        return self.recipe_.pipeline.frame_length
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        rpm: ArrayLike | None = None,
+    ) -> float:
+        """The share of the windows `X` for which `predict` gives the label in `y`."""
+        return float(accuracy_score(y, self.predict(X, rpm), sample_weight=sample_weight))
 
-    @property
-    def pinned_limits(self) -> NDArray[np.float32]:
-        """Per class, the share of samples at a window's extremes past which it is clipped."""
-        return self.whole_.familiarity.pinned_limits.numpy()
+    def save(self, path: StrPath) -> None:
+        """Write everything that the answers depend on to one file, replacing any that is there."""
+        graph = self.graph()
+        write_model(path, replace(self._stored, graph=graph and graph.content))
+
+    def graph(self) -> Graph | None:
+        """The whole model in ONNX, or None if its network cannot be exported."""
+        self.check_fitted()
+        if not isinstance(self._runner, Graph):
+            self._runner = (
+                make_graph(self.whole_, self._stored.header, patient=True) or self._runner
+            )
+        return super().graph()
+
+    def only(self, voter: Voter) -> Self:
+        """A copy in which the "network" or the "experts" answer alone, to measure them."""
+        alone, whole = copy.copy(self), self.whole_.only(voter)
+        header = self._stored.header
+        alone._hold(
+            header | {"training": header["training"] | {"experts": False}}
+            if voter == "network"
+            else header | {"architecture": NEAREST},
+            whole,
+        )
+        return alone
+
+    @cached_property
+    def whole_(self) -> WholeModel:
+        """The torch model. A loaded classifier answers by its graph, and builds this on demand."""
+        self.check_fitted()
+        state = {name: torch.from_numpy(tensor) for name, tensor in self._stored.tensors.items()}
+        return restore_model(self.model_, self.recipe_, state, self._stored.header.get("scoring"))
 
     @property
     def network_(self) -> torch.nn.Module | None:
+        """The network alone; "nearest" has none."""
         return self.whole_.network
 
-    def features(self, windows: NDArray[np.floating]) -> Features:
-        """What `whole_` receives for these windows."""
-        arrays = self.recipe_.pipeline.features(windows, self.whole_.feature_names)
-        return as_tensors(arrays, self.whole_.architecture, self.whole_.bank)
-
     def network_inputs(self, X: ArrayLike) -> Inputs:
-        """What `network_` receives for these windows."""
-        if self.whole_.architecture is None:
+        """What `network_` receives for the raw windows `X`."""
+        architecture, bank = self.whole_.architecture, self.whole_.bank
+        if architecture is None:
             raise BearingfastError(f"the model {self.model_!r} has no network")
-        features = self.features(_as_windows(X, self.n_features_in_))
-        return network_inputs(self.whole_.architecture, self.whole_.bank, features)
+        arrays = self.pipeline_.features(as_windows(X, self.n_features_in_), architecture.reads)
+        return network_inputs(architecture, bank, as_tensors(arrays, architecture, bank))
 
     def check_fitted(self) -> None:
-        if not hasattr(self, "whole_"):
+        if not hasattr(self, "classes_"):
             raise _NotFitted("this FaultClassifier is not fitted yet; call fit first")
+
+    @cached_property
+    def _runner(self) -> Runner:  # type: ignore[override]
+        graph = make_graph(self.whole_, self._stored.header, patient=False)
+        return graph or TorchRunner(self.whole_)
+
+    def _hold(self, header: dict[str, Any], whole: WholeModel) -> None:
+        """Become the model `whole`, in the form in which it will be saved."""
+        tensors = {k: v.contiguous().numpy() for k, v in whole.state_dict().items()}
+        self._open(ModelFile(header | {"scoring": asdict(whole.scoring)}, tensors, None))
+        self.whole_ = whole
+        vars(self).pop("_runner", None)
+
+    def _open(self, stored: ModelFile) -> None:
+        header = stored.header
+        self._adopt(header)
+        self._stored, self.model_ = stored, header["architecture"]
+        self.recipe_ = Recipe.from_dict(
+            header["training"] | {"name": header["recipe"], "pipeline": header["pipeline"]}
+        )
 
     def _resolve_recipe(self, frame_length: int) -> Recipe:
         rate = self.sample_rate
@@ -208,35 +245,47 @@ class FaultClassifier(ClassifierMixin, BaseEstimator):
 
 
 def load(path: StrPath) -> FaultClassifier:
-    """Open a model that `FaultClassifier.save` or `bearingfast train` wrote."""
-    header, tensors = read_model(path)
-    try:
-        recipe = Recipe.from_dict(
-            header["training"] | {"name": header["recipe"], "pipeline": header["pipeline"]}
-        )
-        clf = FaultClassifier(
-            header["architecture"], recipe.name, header["seed"], header["sample_rate"]
-        )
-        if clf._resolve_recipe(recipe.pipeline.frame_length) != recipe:
-            clf.recipe = recipe
-        state = {name: torch.from_numpy(tensor) for name, tensor in tensors.items()}
-        clf.whole_ = restore_model(clf.model, recipe, state)
-        clf.classes_, clf.recipe_, clf.model_ = np.array(header["classes"]), recipe, clf.model
-        if clf.predict_proba(np.zeros((1, clf.n_features_in_))).shape[1:] != clf.classes_.shape:
-            raise ValueError("its classes do not match its tensors")
-    except (LookupError, TypeError, ValueError, RuntimeError) as error:
-        raise damaged(path, repr(error)) from error
-    return clf
+    """Open a model file of any version. To only predict, `Predictor` starts far sooner.
 
+    Args:
+        path: A file that `bearingfast train` or `FaultClassifier.save` wrote.
 
-def _as_windows(X: ArrayLike, length: int | None = None) -> NDArray[np.floating]:
-    windows = dsp.as_real(X, name="X")
-    if windows.ndim != 2 or windows.shape[1] != (length or windows.shape[1]):
-        raise BearingfastError(
-            f"X must have the shape (n_windows, {length or 'length'}), not {windows.shape}; "
-            "cut a signal into windows with `frame`"
-        )
-    return windows
+    Returns:
+        The fitted classifier. Saved again, it has the current format.
+
+    Raises:
+        BearingfastError: The file is damaged, foreign or newer, or it needs a network of your
+            own that is not in `models.table`.
+
+    Examples:
+        >>> import tempfile
+        >>> windows = np.random.default_rng(0).standard_normal((4, 256))
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     FaultClassifier("nearest").fit(windows, list("aabb")).save(f"{folder}/model")
+        ...     load(f"{folder}/model").classes_.tolist()
+        ['a', 'b']
+    """
+    stored, clf = read_model(path), FaultClassifier()
+    with blaming(path):
+        clf._open(stored)
+        known = clf.model_ in (*ARCHITECTURES, NEAREST)
+        clf.model, clf.recipe, clf.seed = clf.model_, clf.recipe_.name, stored.header["seed"]
+        clf.sample_rate = clf.sample_rate_
+        named = known and clf.recipe in PIPELINES
+        if not named or clf._resolve_recipe(clf.n_features_in_) != clf.recipe_:
+            clf.recipe = clf.recipe_
+        if stored.graph:
+            clf._runner = Graph(stored.graph)
+            clf._try_out(clf._runner)
+            return clf
+        if known:
+            clf._try_out(TorchRunner(clf.whole_))
+            clf._hold(stored.header | {"pipeline": asdict(clf.pipeline_)}, clf.whole_)
+            return clf
+    raise BearingfastError(
+        f"{path}: is damaged, or needs the network {clf.model_!r}; "
+        "add that to models.table.ARCHITECTURES before loading"
+    )
 
 
 def _as_labels(y: ArrayLike, n_windows: int) -> NDArray[Any]:
@@ -259,16 +308,13 @@ def _examples(windows: NDArray[np.floating], y: ArrayLike, classes: NDArray[Any]
     return Examples(scored, np.searchsorted(classes, labels))
 
 
-def _without_silence(
-    examples: Examples, classes: NDArray[Any], modes: NDArray[np.float32] | None
-) -> Examples:
+def _without_silence(examples: Examples, classes: NDArray[Any]) -> Examples:
     """A constant window says nothing of its class, and would make silence familiar."""
     live = examples.windows.any(axis=1)
     if len(silent := np.setdiff1d(examples.targets, examples.targets[live])):
         raise BearingfastError(
             f"every window of {classes[silent[0]]} is constant; remove the class"
         )
-    rows = slice(None) if live.all() else live
-    return Examples(
-        examples.windows[rows], examples.targets[rows], None if modes is None else modes[rows]
-    )
+    if live.all():
+        return examples
+    return Examples(**{k: v[live] for k, v in vars(examples).items() if v is not None})

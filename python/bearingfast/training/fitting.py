@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bearingfast.features.pipeline import pinned
+from bearingfast.io.quality import at_extremes
 from bearingfast.models.experts import Experts, Gaussians
 from bearingfast.models.graph import Bank
 from bearingfast.models.prototypes import Prototypes
@@ -59,7 +59,7 @@ def fit_model(
         prototypes=prototypes,
         experts=experts,
         familiarity=fit_spectral.fit_familiarity(
-            groups, prototypes, pinned(examples.windows), examples.targets
+            groups, prototypes, at_extremes(examples.windows), examples.targets
         ),
         sharpness=torch.tensor(sharpness),
         group_rpm=None if examples.rpm is None else torch.full((len(groups),), torch.nan),

@@ -1,5 +1,6 @@
 import json
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 
 import bearingfast as bf
-from bearingfast.training import model_file as files
+from bearingfast.deploy import model_file as files
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -28,7 +29,7 @@ def test_the_metadata_is_one_key_of_sorted_json(model_file):
         [text] = file.metadata().values()
     header = json.loads(text)
     assert text == json.dumps(header, sort_keys=True)
-    assert (header["format_version"], header["architecture"]) == (1, "tgcfn")
+    assert (header["format_version"], header["architecture"]) == (2, "tgcfn")
     assert (header["classes"], header["sample_rate"]) == (["inner", "normal", "outer"], 12000)
 
 
@@ -55,7 +56,7 @@ def test_foreign_files_are_refused(tmp_path):
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
-    save_file({}, tmp_path / "m", {"bearingfast": json.dumps({"format_version": 2})})
+    save_file({}, tmp_path / "m", {"bearingfast": json.dumps({"format_version": 3})})
     with pytest.raises(bf.BearingfastError, match="upgrade bearingfast"):
         bf.load(tmp_path / "m")
 
@@ -81,10 +82,10 @@ def test_sizes_past_the_limits_are_refused_unread(tmp_path):
     ],
 )
 def test_settings_that_do_not_fit_the_tensors_are_refused(model_file, tmp_path, section, change):
-    header, tensors = files.read_model(model_file)
-    del header["format_version"]
+    stored = files.read_model(model_file)
+    header = stored.header
     (header[section] if section else header).update(change)
-    files.write_model(tmp_path / "m", header, tensors)
+    files.write_model(tmp_path / "m", replace(stored, graph=None))
     with pytest.raises(bf.BearingfastError, match="damaged"):
         bf.load(tmp_path / "m")
 
