@@ -8,10 +8,30 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-__all__ = ["__version__", "all_finite", "frame", "irfft", "knn", "rfft", "vmd"]
+__all__ = [
+    "__version__",
+    "add_power",
+    "all_finite",
+    "best_combs",
+    "best_path",
+    "default_threads",
+    "divide_by_floor",
+    "frame",
+    "interpolate",
+    "irfft",
+    "knn",
+    "log_envelopes",
+    "rfft",
+    "smear",
+    "vmd",
+]
 __version__: str
 
 def all_finite(x: NDArray[Any]) -> bool: ...
+def default_threads() -> int: ...
+def interpolate(
+    x: NDArray[Any], positions: NDArray[Any], out: NDArray[Any], n_threads: int | None
+) -> None: ...
 def rfft(x: NDArray[Any], out: NDArray[Any], n_threads: int | None) -> None: ...
 def irfft(bins: NDArray[Any], out: NDArray[Any], n_threads: int | None) -> None: ...
 def frame(
@@ -45,3 +65,24 @@ def knn(
     n_threads: int | None,
 ) -> float:
     """`out` is the indices, the distances and the weights. Returns the bandwidth."""
+
+# Envelope analysis, in float32. `rust/core/src/envelope` describes each.
+def log_envelopes(
+    white: NDArray[Any], bands: Sequence[tuple[int, int]], out: NDArray[Any], gaps: NDArray[Any]
+) -> None: ...
+def add_power(
+    rows: NDArray[Any], window: NDArray[Any], padded: int, total: NDArray[Any]
+) -> None: ...
+def divide_by_floor(
+    power: NDArray[Any], block: int, scale: float, least: Sequence[float], floors: NDArray[Any]
+) -> None: ...
+def smear(heights: NDArray[Any], shape: Sequence[float], out: NDArray[Any]) -> None: ...
+def best_combs(
+    heights: NDArray[Any],
+    multiples: Sequence[float],
+    needed: int,
+    first: int,
+    least: float,
+    out: NDArray[Any],
+) -> None: ...
+def best_path(scores: NDArray[Any], costs: Sequence[float], path: NDArray[Any]) -> None: ...

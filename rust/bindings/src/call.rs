@@ -14,7 +14,7 @@ pub fn run<R: Send>(
     n_threads: Option<usize>,
     kernel: impl FnOnce(&Runtime) -> Result<R, Error> + Send,
 ) -> PyResult<R> {
-    let threads = n_threads.or_else(openmp_threads).map_or(cores(), |n| n.min(cores()));
+    let threads = n_threads.map_or_else(default_threads, |n| n.min(cores()));
     let raised = std::sync::OnceLock::new();
     let interrupted = || {
         let outcome = Python::try_attach(|py| py.check_signals());
@@ -32,6 +32,12 @@ pub fn run<R: Send>(
         }
         Error::Interrupted => unreachable!("an interrupt comes with its exception"),
     })
+}
+
+/// How many threads a kernel uses unless it is told.
+#[pyfunction]
+pub fn default_threads() -> usize {
+    openmp_threads().map_or(cores(), |n| n.min(cores()))
 }
 
 /// joblib, Dask and job schedulers set this variable to keep their workers from competing.

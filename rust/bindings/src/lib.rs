@@ -2,6 +2,7 @@
 //! results; these only borrow the arrays and choose the float type.
 
 mod call;
+mod envelope;
 
 use pyo3::prelude::*;
 
@@ -31,7 +32,13 @@ mod _core {
     use pyo3::exceptions::PyValueError;
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::call::default_threads;
     use crate::call::run;
+    #[pymodule_export]
+    use crate::envelope::{
+        add_power, best_combs, best_path, divide_by_floor, log_envelopes, smear,
+    };
 
     type Array<'py> = Bound<'py, PyUntypedArray>;
 
@@ -61,6 +68,24 @@ mod _core {
             let values = read::<T>(x)?;
             let values = values.as_slice()?;
             run(x.py(), Some(1), |runtime| Ok(kernels::all_finite(runtime, values)))
+        })
+    }
+
+    #[pyfunction]
+    fn interpolate<'py>(
+        x: &Array<'py>,
+        positions: &Array<'py>,
+        out: &Array<'py>,
+        n_threads: Option<usize>,
+    ) -> PyResult<()> {
+        let (positions, n) = (read::<f64>(positions)?, last_axis(x));
+        let positions = positions.as_slice()?;
+        with_float!(x, T => {
+            let (rows, mut out) = (read::<T>(x)?, write(out)?);
+            let (rows, out) = (rows.as_slice()?, out.as_slice_mut()?);
+            run(x.py(), n_threads, |runtime| {
+                kernels::angle::interpolate(runtime, rows, n, positions, out)
+            })
         })
     }
 

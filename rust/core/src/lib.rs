@@ -1,4 +1,5 @@
-//! Windowing, real FFTs, variational mode decomposition and exact KNN graphs.
+//! Windowing, real FFTs, angular resampling, envelope analysis, variational mode decomposition and
+//! exact KNN graphs.
 //!
 //! Each kernel is written once, for either float type and any vector width, and fills buffers that
 //! the caller owns. Sizes and options are the caller's to check. No result depends on the number
@@ -6,7 +7,9 @@
 
 #![forbid(unsafe_code)]
 
+pub mod angle;
 mod buffer;
+pub mod envelope;
 pub mod fft;
 pub mod frame;
 pub mod knn;

@@ -17,6 +17,8 @@ use num_complex::Complex;
 use crate::buffer::Buffer;
 use crate::runtime::rows_per_task;
 use crate::{Error, Real, Result, Runtime};
+pub(crate) use cache::cached;
+pub(crate) use complex::ComplexFft;
 pub(crate) use dct::{Dct, DctScratch};
 pub(crate) use plan::RealFft;
 
