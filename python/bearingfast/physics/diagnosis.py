@@ -8,6 +8,7 @@ from bearingfast.physics.bearing import FAULTS, PARTS, Bearing
 from bearingfast.physics.checks import one_channel, positive, shaft_hz
 from bearingfast.physics.combs import FAINT, HARMONICS, THRESHOLD, Comb, Search
 from bearingfast.physics.envelope import NARROWEST, envelope_spectra
+from bearingfast.physics.levels import measure_levels
 from bearingfast.physics.result import Diagnosis, Evidence, Verdict
 from bearingfast.physics.shaft import MAINS, find_shaft
 from bearingfast.physics.spectra import Floats
@@ -20,7 +21,15 @@ _LONGEST_DROPOUT = 0.25  # share of the recording
 
 
 def diagnose(
-    signal: ArrayLike, *, sample_rate: float, rpm: float, bearing: Bearing | str | int
+    signal: ArrayLike,
+    *,
+    sample_rate: float,
+    rpm: float | tuple[float, float] | None = None,
+    bearing: Bearing | str | int | None = None,
+    tach: ArrayLike | None = None,
+    pulses_per_turn: float = 1,
+    unit: str | None = None,
+    machine_class: str | None = None,
 ) -> Diagnosis:
     """Look for damage to the inner race, outer race, rolling elements and cage.
 
@@ -33,13 +42,19 @@ def diagnose(
     >>> diagnose(simulate("outer"), sample_rate=12000, rpm=1800, bearing="6205").faults
     ['outer']
     """
-    bearing = Bearing.parse(bearing)
+    bearing = None if bearing is None else Bearing.parse(bearing)
     sample_rate = positive("sample_rate", sample_rate)
+    rpm = sum(rpm) / 2 if isinstance(rpm, tuple) else rpm
     speed = shaft_hz(rpm)
-    x = one_channel(signal)
-    if reason := _unmeasurable(x, sample_rate, speed, bearing):
-        scores = dict.fromkeys(FAULTS, 0.0)
-        return Diagnosis("inconclusive", [], reason, scores, [], float(rpm), False, bearing)
+    levels = measure_levels(
+        signal, sample_rate=sample_rate, rpm=rpm, unit=unit, machine_class=machine_class
+    )
+    x = one_channel(np.atleast_2d(signal)[0])
+    reason = "The bearing's four fault frequencies are not all known."
+    if not bearing or not bearing.ball or (reason := _unmeasurable(x, sample_rate, speed, bearing)):
+        return Diagnosis(
+            verdict="inconclusive", reason=reason, rpm=float(rpm), bearing=bearing, levels=levels
+        )
 
     fastest = speed * max(bearing.inner, bearing.ball)
     spectra = envelope_spectra(
@@ -58,6 +73,7 @@ def diagnose(
         rpm=60 * search.shaft.speed if search.shaft.seen else float(rpm),
         rpm_measured=search.shaft.seen,
         bearing=bearing,
+        levels=levels,
     )
 
 
