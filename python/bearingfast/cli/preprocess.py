@@ -13,19 +13,28 @@ from bearingfast.cli.common import (
     Overwrite,
     RecipeName,
     SampleRate,
+    Scale,
+    Scheduler,
+    Unit,
     complain,
     note,
     progress_bar,
+    show,
 )
+from bearingfast.cli.train import Label, Rpm
 
 
 def preprocess(
     data: Data,
     out: Annotated[Path, typer.Option(help="The folder to write, or to finish.")],
     recipe: RecipeName = "robust",
+    label: Label = None,
+    rpm: Rpm = None,
     sample_rate: SampleRate = None,
     channel: Channel = None,
     decimal: Decimal = None,
+    unit: Unit = None,
+    scale: Scale = None,
     model_rate: ModelRate = None,
     frame_length: FrameLength = None,
     hop_length: Annotated[
@@ -38,16 +47,16 @@ def preprocess(
     n_neighbors: Annotated[
         int | None, typer.Option(help="Neighbours in that graph; by default 10.")
     ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
-    ] = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Store windows, VMD modes and spectra as .npy shards. Run it again to resume."""
+    from bearingfast.datasets.labels import labelled
     from bearingfast.features.preprocess import preprocess as run
     from bearingfast.io import read_manifest
 
-    entries = read_manifest(data, sample_rate=sample_rate, channel=channel, decimal=decimal)
+    listed = read_manifest(data, sample_rate=sample_rate, channel=channel, decimal=decimal, unit=unit, scale=scale)
+    entries = labelled(listed, label, rpm)
     with progress_bar("Preprocessing") as progress:
         result = run(
             entries,
@@ -75,7 +84,7 @@ def preprocess(
             note(f"{own.name} ({own.label}) is the same recording as {first.name} ({first.label}).")
     if n_kept := len(firsts) - result.n_processed:
         note(f"{n_kept} of {len(store.recordings)} recordings needed no work.")
-    print(
+    show(
         f"{out}: {len(store):,} windows of {framing.frame_length} samples at "
         f"{framing.sample_rate:g} Hz, from {len(store.recordings)} of {len(entries)} recordings"
     )

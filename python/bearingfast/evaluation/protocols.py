@@ -1,35 +1,53 @@
-"""Evaluation on a user's recordings: a split, a noise sweep, training sizes and seeds."""
+"""Evaluation on a user's recordings: models, a split, a noise sweep, training sizes and seeds."""
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from copy import deepcopy
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from itertools import product
 from typing import Any, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bearingfast.datasets.noise import NoiseKind, add_noise
 from bearingfast.datasets.splits import Fold, Indices, caveat, draw_per_class, split
 from bearingfast.errors import BearingfastError
-from bearingfast.evaluation.holdout import fit_corpus
-from bearingfast.evaluation.metrics import calibration_error, confusion, recalls
+from bearingfast.evaluation.holdout import fit_corpus, whole_name
+from bearingfast.evaluation.own_network import available
+from bearingfast.evaluation.recordings import WholeRecordings
+from bearingfast.evaluation.scores import Answers, Score, recordings_table, windows_table
 from bearingfast.features.corpus import Corpus
 from bearingfast.features.pipeline import Floats
+from bearingfast.physics import Bearing
 from bearingfast.training.classifier import FaultClassifier
 from bearingfast.training.loop import Progress
-from bearingfast.training.recipes import NEAREST
+from bearingfast.training.recipes import NEAREST, get_recipe
 
-NETWORK = "network alone"
 CLEAN = "held out"
 CROSS = "other conditions"
+PER_RECORDING = "per recording"
 
 
 @dataclass(frozen=True)
 class Protocol:
-    """What to run. In `windows`, the numbers of training windows per class, None means all."""
+    """What `evaluate` runs.
+
+    Attributes:
+        model: One name, or several between commas. A network of your own is "module:Class".
+        recipe: "robust" or "paper", for all of them.
+        split: "time", "recording", "condition" or "bearing".
+        windows: The numbers of training windows per class; None means all.
+        snr_db: The levels of noise to add to the test windows.
+        noise: Its kinds: any of "white", "pink" and "impulsive".
+        seeds: How often each fit is repeated.
+
+    Raises:
+        BearingfastError: If a model, a recipe or a number is unknown or impossible.
+
+    Examples:
+        >>> Protocol("tgcfn, light-cnn", split="bearing").models
+        ['tgcfn', 'light-cnn']
+    """
 
     model: str = "tgcfn"
     recipe: str = "robust"
@@ -46,98 +64,159 @@ class Protocol:
             raise BearingfastError(f"an SNR must lie within 100 dB of 0, not {self.snr_db}")
         if not set(self.noise) <= set(get_args(NoiseKind)):
             raise BearingfastError(f"the kinds of noise are {', '.join(get_args(NoiseKind))}")
+        for model in self.models:
+            with available(model):
+                get_recipe(self.recipe, model)
 
-
-@dataclass(frozen=True)
-class Score:
-    """One model on one kind of test. Accuracies are balanced over classes, from 0 to 1."""
-
-    model: str
-    windows: int | None
-    test: str
-    accuracy: float
-    spread: float
-    """The standard deviation over seeds."""
-    per_seed: list[float]
-    calibration_error: float
-    familiar: float
-    """The share of test windows found familiar."""
-    confusion: list[list[int]]
-    """Summed over folds and seeds, with the true class in rows."""
+    @property
+    def models(self) -> list[str]:
+        """The names in `model`."""
+        return list(dict.fromkeys(name.strip() for name in self.model.split(",")))
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The result of `evaluate`.
+
+    Attributes:
+        protocol: What was run.
+        classes: The labels, in the order of the confusion matrices.
+        folds: The corpus's rows on each side of the split.
+        scores: On windows: for each training size, test and model.
+        per_recording: On whole held-out files, as `predict` answers, physics included. Only a
+            split by bearing or by recording has them.
+        caveat: What the split does and does not show.
+        notes: What the user should know about the data.
+    """
+
     protocol: Protocol
     classes: list[str]
-    n_folds: int
+    folds: list[Fold] = field(repr=False)
     scores: list[Score]
+    per_recording: list[Score]
+    caveat: str
     notes: list[str]
 
     @property
-    def caveat(self) -> str:
-        tested = np.any(self.scores[0].confusion, axis=1)
-        return caveat(self.protocol.split, np.array(self.classes)[~tested].tolist())
+    def n_folds(self) -> int:
+        """How many folds the split has."""
+        return len(self.folds)
+
+    @property
+    def main_test(self) -> str:
+        """What the split is about: by condition, the held-out windows are of the trained one."""
+        return CROSS if self.protocol.split == "condition" else CLEAN
 
     def table(self) -> list[list[str]]:
-        """A header, then a row per training size and model: accuracy in %, and its spread."""
-        rows: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for score in self.scores:
-            spread = f" ± {100 * score.spread:.1f}" if self.protocol.seeds > 1 else ""
-            rows[str(score.windows or "all"), score.model] += [
-                f"{100 * score.accuracy:.1f}{spread}"
-            ]
-        tests = dict.fromkeys(score.test for score in self.scores)
-        return [["windows", "model", *tests], *([*key, *cells] for key, cells in rows.items())]
+        """A header, a row per training size and model, and chance: accuracy in %, with spreads."""
+        return windows_table(self.scores, self.main_test)
+
+    def recordings_table(self) -> list[list[str]]:
+        """The same for `per_recording`, with what the answers rest on and how sure they are."""
+        return recordings_table(self.per_recording)
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"caveat": self.caveat}
-
-
-@dataclass(frozen=True)
-class _Trial:
-    seed: int
-    counts: NDArray[np.intp]
-    confidence: NDArray[np.float64]
-    correct: NDArray[np.bool_]
-    familiar: NDArray[np.bool_]
+        """All but the folds' rows, in types that JSON can hold."""
+        return {
+            "protocol": asdict(self.protocol),
+            "classes": self.classes,
+            "n_folds": self.n_folds,
+            "chance": self.scores[0].chance,
+            "scores": [asdict(score) for score in self.scores],
+            "per_recording": [asdict(score) for score in self.per_recording],
+            "notes": self.notes,
+            "caveat": self.caveat,
+        }
 
 
 def evaluate(
     corpus: Corpus,
     protocol: Protocol,
     *,
+    bearing: str | None = None,
+    catalogue: Mapping[str, Bearing] | None = None,
+    device: str | None = None,
     fit: Callable[..., FaultClassifier] = fit_corpus,
     progress: Progress | None = None,
 ) -> Evaluation:
-    """Score the model, its network alone and "nearest", all on the same windows."""
-    folds = split(corpus.layout, protocol.split)
-    classes, truth = np.unique(corpus.layout.label, return_inverse=True)
+    """Score models on the same held-out windows, with the speeds that the corpus knows.
+
+    A network's row is its own work. Where the recipe adds the spectral experts, the combination
+    has a second row. The baseline "nearest" always takes part.
+
+    Args:
+        corpus: From `load_corpus`.
+        protocol: The models, the split and the tests.
+        bearing: For the physical evidence of the recordings that state none.
+        catalogue: Your own bearings, from `read_catalogue`.
+        device: Where networks train, such as "cpu" or "cuda:1". By default a GPU that works.
+        fit: Makes each model. It is called as `fit_corpus` is.
+        progress: Called with the number of fits done, and their total.
+
+    Returns:
+        The scores, their tables and the folds.
+
+    Raises:
+        BearingfastError: If the corpus does not allow the split, or a network of your own fails.
+
+    Examples:
+        >>> import pathlib, tempfile
+        >>> from bearingfast.datasets.simulator import simulate
+        >>> from bearingfast.features.corpus import load_corpus
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     for seed, faults in enumerate([[], ["outer"]]):
+        ...         pathlib.Path(folder, str(seed)).mkdir()
+        ...         np.save(f"{folder}/{seed}/a.npy", simulate(faults, seed=seed, snr_db=10))
+        ...     corpus = load_corpus(folder, sample_rate=12000)
+        >>> evaluate(corpus, Protocol("nearest", windows=[5], snr_db=[], seeds=1)).table()
+        [['windows', 'model', 'held out'], ['5', 'nearest', '100.0'], ['-', 'chance', '50.0']]
+    """
+    layout, whole = corpus.layout, None
+    folds = split(layout, protocol.split)
+    if protocol.split in ("bearing", "recording"):
+        whole = WholeRecordings(corpus, bearing, catalogue)
+    classes, truth = np.unique(layout.label, return_inverse=True)
     most = max(np.bincount(truth[fold.train]).max() for fold in folds)
     sizes = dict.fromkeys(n if n and n <= most else None for n in protocol.windows)
-    runs = list(product(sizes, range(protocol.seeds), enumerate(folds)))
-    trials = defaultdict(list)
-    for done, (n_windows, seed, (number, fold)) in enumerate(runs):
+    names = dict.fromkeys([*protocol.models, NEAREST])
+    runs = list(product(sizes, range(protocol.seeds), enumerate(folds), names))
+    found: dict[tuple[str, int | None, str], list[Answers]] = defaultdict(list)
+    for done, (size, seed, (number, fold), name) in enumerate(runs):
         if progress:
             progress(done, len(runs))
+        # Seeded afresh, so that every model gets the same windows and the same noise.
         draw_rng, noise_rng = np.random.default_rng([seed, number]).spawn(2)
-        rows = draw_per_class(corpus.layout, fold.train, n_windows or len(fold.train), draw_rng)
-        models = {
-            name: fit(corpus, rows, model=name, recipe=protocol.recipe, seed=seed)
-            for name in dict.fromkeys([protocol.model, NEAREST])
-        }
-        if models[protocol.model].recipe_.experts:
-            models[NETWORK] = deepcopy(models[protocol.model])
-            models[NETWORK].whole_.experts = None
+        drawn = draw_per_class(layout, fold.train, size or len(fold.train), draw_rng)
+        clf = fit(corpus, drawn, model=name, recipe=protocol.recipe, seed=seed, device=device)
+        models = {name: clf.only("network")} if whole_name(clf) != name else {}
+        models[whole_name(clf)] = clf
         for test, rows, windows in _tests(corpus, fold, protocol, noise_rng):
-            for name, model in models.items():
-                found = model.assess(windows)
-                best, confidence = found.probabilities.argmax(1), found.probabilities.max(1)
-                counts = confusion(truth[rows], best, len(classes))
-                trial = _Trial(seed, counts, confidence, best == truth[rows], found.familiar)
-                trials[name, n_windows, test].append(trial)
-    scores = [_score(*key, found) for key, found in trials.items()]
-    return Evaluation(protocol, classes.tolist(), len(folds), scores, corpus.notes)
+            for row_name, model in models.items():
+                said = model.assess(windows, layout.rpm[rows])
+                answers = Answers(seed, number, truth[rows], said.probabilities, said.familiar)
+                found[row_name, size, test].append(answers)
+        if whole and name in protocol.models and len(rows := whole.held_out(fold)):
+            each = whole.answers(clf, rows)
+            found[whole_name(clf), size, PER_RECORDING].append(
+                Answers(
+                    seed,
+                    number,
+                    truth[rows],
+                    np.array([list(answer.probabilities.values()) for answer in each]),
+                    np.array([answer.familiar for answer in each]),
+                    sum(answer.basis == "physics" for answer in each),
+                )
+            )
+    scores = [Score.of(*key, own, pooled=key[2] == PER_RECORDING) for key, own in found.items()]
+    return Evaluation(
+        protocol,
+        classes.tolist(),
+        folds,
+        [score for score in scores if score.test != PER_RECORDING],
+        [score for score in scores if score.test == PER_RECORDING],
+        caveat(layout, protocol.split, folds),
+        corpus.notes + (whole.notes if whole else []),
+    )
 
 
 def _tests(
@@ -150,25 +229,3 @@ def _tests(
         yield name, fold.test, add_noise(clean, snr, rng, kind=kind)
     if fold.cross is not None:
         yield CROSS, fold.cross, corpus.windows[fold.cross]
-
-
-def _score(model: str, n_windows: int | None, test: str, trials: list[_Trial]) -> Score:
-    per_seed = []
-    for seed in sorted({trial.seed for trial in trials}):
-        per_fold = recalls(np.stack([trial.counts for trial in trials if trial.seed == seed]))
-        tested = ~np.isnan(per_fold).all(axis=0)
-        per_seed.append(float(np.nanmean(per_fold[:, tested], axis=0).mean()))
-    return Score(
-        model,
-        n_windows,
-        test,
-        accuracy=float(np.mean(per_seed)),
-        spread=float(np.std(per_seed, ddof=1)) if len(per_seed) > 1 else 0.0,
-        per_seed=per_seed,
-        calibration_error=calibration_error(
-            np.concatenate([trial.confidence for trial in trials]),
-            np.concatenate([trial.correct for trial in trials]),
-        ),
-        familiar=float(np.concatenate([trial.familiar for trial in trials]).mean()),
-        confusion=np.sum([trial.counts for trial in trials], axis=0).tolist(),
-    )

@@ -1,124 +1,177 @@
 """Labelled windows at one rate, from recordings or a preprocessed folder, checked for leaks."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bearingfast._files import StrPath
-from bearingfast.datasets.splits import Layout
-from bearingfast.dsp.resample import resample
+from bearingfast.datasets.labels import labelled
+from bearingfast.datasets.leaks import Placement, Stretches, place_files, telltale_labels
+from bearingfast.datasets.overlap import START
+from bearingfast.datasets.splits import WindowLayout
+from bearingfast.dsp.resample import resample, same_rate
+from bearingfast.dsp.windows import cut
 from bearingfast.errors import BearingfastError
-from bearingfast.features.audit import Take, audit, two_labels
-from bearingfast.features.overlap import Timeline
-from bearingfast.features.pipeline import Floats, Pipeline, stands_still
-from bearingfast.features.store import Kind, Store, StoredRecording, is_store
+from bearingfast.features.pipeline import Floats, Pipeline
+from bearingfast.features.store import Store, StoredRecording, is_store
+from bearingfast.features.store.folder import place_stored
 from bearingfast.features.windows import FRAME_LENGTHS, Framing, choose_framing, too_short
 from bearingfast.io import Entry, Recording, read_manifest
-from bearingfast.io.quality import troubles
+from bearingfast.io.quality import has_dropout, troubles
 
 SAMPLES_PER_CLASS = 2**23
 """Bounds the memory. Past it, a class's windows are spread evenly over its recordings."""
 
 _KEPT_BYTES = 2**29
+"""Of signals, between the passes over them. What does not fit is read again."""
 _COSTLY_OFFSET = 100
+"""In ranges of the signal. From there an offset takes two of float32's seven digits."""
+_LEAST_LIVE_SHARE = 0.25
+"""Where fewer windows are free of stuck stretches, those are the sensor's resolution."""
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """Raw windows (n, frame_length), their origins, and what the user should know about them."""
+    """What `train` and `evaluate` learn from.
+
+    Attributes:
+        windows: Raw samples, shape (n, frame_length), in float32.
+        layout: Each window's file, label, speed and place in its recording.
+        framing: The common sample rate and the window length.
+        notes: What the user should know about the data.
+        modes: Stored VMD modes, shape (n, n_modes, frame_length), where they were asked for.
+    """
 
     windows: Floats
-    layout: Layout
+    layout: WindowLayout[Entry | StoredRecording]
     framing: Framing
     notes: list[str]
+    modes: Floats | None = None
+
+
+@dataclass(frozen=True)
+class _FileWindows:
+    """The windows that are kept of one file, and the first sample of each at the common rate."""
+
+    source_rate: float
+    starts: NDArray[np.int64]
+    windows: Floats
     modes: Floats | None = None
 
 
 def load_corpus(
     data: StrPath,
     *,
+    label: str | None = None,
+    rpm: float | None = None,
     model_rate: float | None = None,
     frame_length: int | None = None,
     modes_for: Pipeline | None = None,
     progress: Callable[[int, int], None] | None = None,
     **reading: Any,
 ) -> Corpus:
-    """Read a manifest, a folder of label folders or a preprocessed folder.
+    """Read labelled recordings, bring them to one rate and cut them at a hop of a quarter window.
+
+    A copy is used once. Files that overlap, and channels of one file, become one recording.
 
     Args:
+        data: A manifest, a folder with one subfolder per label, or a preprocessed folder.
+        label: The manifest's column to learn, in place of `label`.
+        rpm: The shaft speed of the recordings that state none.
+        model_rate: The common rate in Hz. By default the lowest present, halved until a window of
+            1024 samples lasts 50 ms.
+        frame_length: The samples in a window.
         modes_for: Also load stored VMD modes, if they were made by this pipeline.
-        reading: `sample_rate`, `channel` and `decimal`, as for `read_manifest`.
+        progress: Called with the number of recordings read, and their total.
+        **reading: `sample_rate`, `channel`, `decimal`, `unit` and `scale`, as for `read_manifest`.
+
+    Returns:
+        The windows, where each comes from, and notes on the data.
+
+    Raises:
+        BearingfastError: If a recording is unreadable, silent, too short or unlabelled, if two
+            labels share samples, or if there is only one label.
+
+    Examples:
+        >>> import pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     for seed, state in enumerate(["normal", "outer"]):
+        ...         pathlib.Path(folder, state).mkdir()
+        ...         np.save(f"{folder}/{state}/a.npy", np.random.default_rng(seed).random(2048))
+        ...     corpus = load_corpus(folder, sample_rate=12000, rpm=1480)
+        >>> corpus.windows.shape, corpus.layout.label[:1].tolist(), corpus.layout.rpm[:1].tolist()
+        ((10, 1024), ['normal'], [1480.0])
     """
     if not is_store(data):
-        entries = read_manifest(data, **reading)
+        entries = labelled(read_manifest(data, **reading), label, rpm)
         return corpus_of(
             entries, model_rate=model_rate, frame_length=frame_length, progress=progress
         )
     store = Store(data)
     framing = store.settings.framing
-    if model_rate not in (None, framing.sample_rate) or frame_length not in (
-        None,
-        framing.frame_length,
-    ):
+    rate, length = framing.sample_rate, framing.frame_length
+    if model_rate not in (None, rate) or frame_length not in (None, length):
         raise BearingfastError(
-            f"{data}: holds windows of {framing.frame_length} samples at {framing.sample_rate:g} "
-            "Hz; for others, run `preprocess` again or give the recordings"
+            f"{data}: holds windows of {length} samples at {rate:g} Hz; for others, run "
+            "`preprocess` again or give the recordings"
         )
     with_modes = modes_for is not None and framing.adapt(modes_for) == store.settings.pipeline
+    files = labelled(store.recordings, label, rpm)
+    quotas, parts = _quotas(files, length), []
+    for file, quota in zip(files, quotas, strict=True):
+        rows = _spread(file.n_windows, quota)
+        windows, modes = file.rows("windows", rows), file.rows("modes", rows) if with_modes else None
+        parts.append(_FileWindows(file.source_rate, file.offsets[rows], windows, modes))
     notes = [f"{name} could not be preprocessed and is left out" for name in store.failed]
-    return _join(list(_stored_takes(store, with_modes)), framing, notes)
+    return _join(files, parts, place_stored(files), framing, notes)
 
 
 def corpus_of(
-    entries: list[Entry],
+    entries: Sequence[Entry],
     *,
     model_rate: float | None = None,
     frame_length: int | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Corpus:
-    """Read these recordings, and cut them at a hop of a quarter window."""
+    """`load_corpus` for entries that you have listed, chosen or relabelled yourself."""
+    entries = labelled(entries)
     rates, notes, size = [], [], 0
-    kept: dict[int, Recording] = {}
-    timeline = Timeline()
+    recorded: dict[int, Recording] = {}
     for index, entry in enumerate(entries):
         recording = entry.read()
         rates.append(recording.sample_rate)
-        timeline.add_start(index, recording.signal)
         for trouble in troubles(recording.signal):
             if trouble.kind == "constant":
                 raise BearingfastError(f"{entry.path}: {trouble}; check the channel or remove it")
             notes.append(f"{entry.name}: {trouble}")
-        # The common rate is known only at the end, so what does not fit is read twice.
         if (size := size + recording.signal.nbytes) <= _KEPT_BYTES:
-            kept[index] = recording
+            recorded[index] = recording
         if progress:
             progress(index + 1, len(entries))
     framing = choose_framing(rates, model_rate=model_rate, frame_length=frame_length)
-    length, per_class = framing.frame_length, Counter(entry.label for entry in entries)
-    takes, first_of_file = [], dict[tuple[Path, str], int]()
-    for index, entry in enumerate(entries):
-        recording = kept.pop(index) if index in kept else entry.read()
-        # The channels of one file were recorded at once.
-        timeline.link(
-            first_of_file.setdefault((entry.path.resolve(), entry.label), index), index, 0
-        )
-        for other, at in timeline.starts_within(recording.signal):
-            if entries[other].label != entry.label:
-                raise two_labels(entry, entries[other])
-            timeline.link(index, other, at / recording.sample_rate)
-        signal = _at_common_rate(recording, framing)
-        offsets = np.arange(0, len(signal) - length + 1, length // 4)
-        offsets = offsets[_spread(len(offsets), length, per_class[entry.label])]
-        windows = np.lib.stride_tricks.sliding_window_view(signal, length)[offsets]
-        takes.append(Take(entry, recording.sample_rate, windows, offsets, len(signal), (index, 0)))
-    for index, (root, seconds) in enumerate(map(timeline.place, range(len(takes)))):
-        takes[index] = replace(takes[index], clock=(root, round(seconds * framing.sample_rate)))
-    return _join(takes, framing, notes)
+    length, parts, starts = framing.frame_length, [], []
+    resampled: dict[int, Floats] = {}
+    for index, quota in enumerate(_quotas(entries, length)):
+        if index in recorded:
+            signal = resampled[index] = _at_common_rate(recorded.pop(index), framing)
+        else:
+            signal = _at_common_rate(entries[index].read(), framing)
+        windows = cut(signal, length, length // 4)
+        rows = _spread(len(windows), quota)
+        parts.append(_FileWindows(rates[index], windows.starts[rows], windows[rows]))
+        starts.append(signal[:START].copy())
+
+    def stretches(index: int) -> Stretches:
+        if index in resampled:
+            return [(0, resampled.pop(index))]
+        return [(0, _at_common_rate(entries[index].read(), framing))]
+
+    placement = place_files(entries, [entry.path.resolve() for entry in entries], starts, stretches)
+    return _join(entries, parts, placement, framing, notes)
 
 
 def _at_common_rate(recording: Recording, framing: Framing) -> Floats:
@@ -127,7 +180,7 @@ def _at_common_rate(recording: Recording, framing: Framing) -> Floats:
     if len(resampled) < framing.frame_length:
         remedy = "remove it"
         if len(signal) >= FRAME_LENGTHS[0]:
-            remedy += f", or pass --model-rate {rate:g} --frame-length {min(len(signal), 1024)}"
+            remedy += f", or pass `model_rate` {rate:g} and `frame_length` {min(len(signal), 1024)}"
         raise too_short(
             recording.path, len(resampled), framing.sample_rate, framing.frame_length, remedy
         )
@@ -136,71 +189,74 @@ def _at_common_rate(recording: Recording, framing: Framing) -> Floats:
     return resampled.astype(np.float32, copy=False)
 
 
-def _spread(n_windows: int, length: int, n_recordings: int) -> NDArray[np.intp]:
-    quota = max(SAMPLES_PER_CLASS // (length * n_recordings), 2)
+def _quotas(files: Sequence[Entry | StoredRecording], length: int) -> list[int]:
+    """The most windows that each file may give."""
+    per_class = Counter(file.label for file in files)
+    if len(per_class) < 2:
+        raise BearingfastError(
+            f"every recording has the label {files[0].label}, and training needs two classes; add "
+            "recordings of another state, or use `bearingfast trend` or `bearingfast diagnose`, "
+            "which need no training"
+        )
+    return [max(SAMPLES_PER_CLASS // (length * per_class[file.label]), 2) for file in files]
+
+
+def _spread(n_windows: int, quota: int) -> NDArray[np.intp]:
     return np.linspace(0, n_windows - 1, min(quota, n_windows)).round().astype(np.intp)
 
 
-def _stored_takes(store: Store, with_modes: bool) -> Iterator[Take]:
-    length = store.settings.framing.frame_length
-    per_class = Counter(recording.label for recording in store.recordings)
-
-    def gather(recording: StoredRecording, rows: NDArray[np.intp], kind: Kind) -> Floats:
-        shard, row = np.divmod(rows, store.settings.shard_length)
-        return np.concatenate([recording.shard(s, kind)[row[shard == s]] for s in np.unique(shard)])
-
-    for index, recording in enumerate(store.recordings):
-        rows = _spread(recording.n_windows, length, per_class[recording.label])
-        yield Take(
-            recording,
-            recording.source_rate,
-            gather(recording, rows, "windows"),
-            recording.offsets[rows],
-            int(recording.offsets[-1]) + length,
-            (index, 0),
-            gather(recording, rows, "modes") if with_modes else None,
+def _join(
+    files: Sequence[Entry | StoredRecording],
+    parts: list[_FileWindows],
+    placement: Placement,
+    framing: Framing,
+    notes: list[str],
+) -> Corpus:
+    """The windows of all files, without copies and dropouts."""
+    for index, part in enumerate(parts):
+        live = ~has_dropout(part.windows, resampled=not same_rate(part.source_rate, framing.sample_rate))
+        if index in placement.copies:
+            original = files[placement.copies[index]].name
+            notes.append(f"{files[index].name} is a duplicate of {original}; it is used once")
+            live[:] = False
+        elif live.all() or live.mean() < _LEAST_LIVE_SHARE:
+            continue
+        modes = None if part.modes is None else part.modes[live]
+        parts[index] = _FileWindows(part.source_rate, part.starts[live], part.windows[live], modes)
+    used = [index for index in range(len(files)) if index not in placement.copies]
+    notes += _set_up_notes([files[i] for i in used], [parts[i].source_rate for i in used], framing)
+    if (n_recordings := len(set(placement.recording))) < len(used):
+        notes.append(
+            "files that overlap, and channels of one file, count as one recording: "
+            f"{len(used)} make {n_recordings}"
         )
-
-
-def _without_dropouts(take: Take) -> Take:
-    live = ~stands_still(take.windows)
-    # Where most windows stand still at times, that is the sensor's resolution and no dropout.
-    if live.all() or live.mean() < 0.25:
-        return take
-    modes = None if take.modes is None else take.modes[live]
-    return replace(take, windows=take.windows[live], offsets=take.offsets[live], modes=modes)
-
-
-def _join(takes: list[Take], framing: Framing, notes: list[str]) -> Corpus:
-    takes, findings = audit(takes, framing)
-    takes = [_without_dropouts(take) for take in takes]
-    counts = [len(take.windows) for take in takes]
-    begins: dict[int, int] = {}
-    ends: dict[int, int] = {}
-    for take in takes:
-        whole, shift = take.clock
-        begins[whole] = min(begins.get(whole, shift), shift)
-        ends[whole] = max(ends.get(whole, shift), shift + take.span)
-    if len(begins) < len(takes):
-        findings.append(
-            f"files that overlap, and channels of one file, count as one recording: "
-            f"{len(takes)} make {len(begins)}"
-        )
-
-    def per_window(values: list[Any]) -> NDArray[Any]:
-        return np.repeat(values, counts)
-
-    layout = Layout(
-        framing.frame_length,
-        label=per_window([take.source.label for take in takes]),
-        recording=per_window([take.clock[0] for take in takes]),
-        offset=np.concatenate([t.offsets + t.clock[1] - begins[t.clock[0]] for t in takes]),
-        span=per_window([ends[take.clock[0]] - begins[take.clock[0]] for take in takes]),
-        bearing=per_window([take.source.bearing_id or "" for take in takes]),
-        condition=per_window([take.source.condition or "" for take in takes]),
-    )
-    modes = [take.modes for take in takes if take.modes is not None]
-    windows = np.concatenate([take.windows for take in takes])
+    stored_modes = [part.modes for part in parts if part.modes is not None]
     return Corpus(
-        windows, layout, framing, notes + findings, np.concatenate(modes) if modes else None
+        np.concatenate([part.windows for part in parts]),
+        WindowLayout.of(files, [part.starts for part in parts], framing.frame_length, placement),
+        framing,
+        notes,
+        np.concatenate(stored_modes) if stored_modes else None,
     )
+
+
+def _set_up_notes(
+    files: Sequence[Entry | StoredRecording], rates: list[float], framing: Framing
+) -> list[str]:
+    notes = []
+    if framing.resampled:
+        shown = " to ".join(dict.fromkeys([f"{min(rates):g}", f"{max(rates):g}"]))
+        notes.append(
+            f"recordings at {shown} Hz are resampled to {framing.sample_rate:g} Hz, "
+            "and all pass the same low-pass"
+        )
+    notes += [
+        f"the sample rate alone gives away the label {label}; resampling hides it, but "
+        "whatever else differed in that set-up could still be learnt in place of the fault"
+        for label in telltale_labels(files, rates)
+    ]
+    return notes + [
+        f"the speed alone gives away the label {label}, and could be learnt in place of the "
+        "fault; record every state at the same speeds"
+        for label in telltale_labels(files, [file.rpm for file in files])
+    ]

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import Dataset
+from torch.utils.data import Dataset, Subset
 
 from bearingfast._files import StrPath
+from bearingfast.datasets.splits import WindowLayout, split, strictest_split
 from bearingfast.features.pipeline import Floats
-from bearingfast.features.store import KINDS, Store
+from bearingfast.features.store.folder import KINDS, Store, place_stored
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
@@ -20,18 +21,49 @@ _OPEN_SHARDS = 48
 
 
 class Sample(NamedTuple):
-    """One window, or a DataLoader's batch of them. `label` is a position in `classes`."""
+    """One window, or a DataLoader's batch of them.
+
+    Attributes:
+        window: Raw samples, shape (frame_length,).
+        modes: Its VMD modes, shape (n_modes, frame_length).
+        spectrum: Shape (n_bins,).
+        label: A position in the data set's `classes`.
+        recording: A position in the data set's `store.recordings`.
+    """
 
     window: Tensor
     modes: Tensor
     spectrum: Tensor
     label: Tensor
+    recording: Tensor
+
+
+class DatasetFold(NamedTuple):
+    """Windows to train on and to test on. No sample lies on both sides."""
+
+    train: Subset[Sample]
+    test: Subset[Sample]
 
 
 class WindowDataset(Dataset[Sample]):
     """The windows of a preprocessed folder, read from disk as they are asked for.
 
-    >>> DataLoader(WindowDataset("prepared"), batch_size=64, num_workers=2)  # doctest: +SKIP
+    Args:
+        folder: What `preprocess` wrote.
+
+    Raises:
+        BearingfastError: If the folder is unfinished or damaged.
+
+    Examples:
+        >>> import pathlib, tempfile
+        >>> from bearingfast.features.preprocess import preprocess
+        >>> from bearingfast.io import Entry
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     np.save(path := pathlib.Path(folder, "a.npy"), np.random.default_rng(0).random(8192))
+        ...     _ = preprocess([Entry(path, label="normal", sample_rate=12000)], f"{folder}/out")
+        ...     [(train, test)] = WindowDataset(f"{folder}/out").split("time")
+        ...     len(train), len(test), tuple(test[0].modes.shape)
+        (16, 5, (4, 1024))
     """
 
     def __init__(self, folder: StrPath) -> None:
@@ -48,7 +80,31 @@ class WindowDataset(Dataset[Sample]):
         at = self.store.index[place]
         arrays = self._shard(int(at["recording"]), int(at["shard"]))
         window, modes, spectrum = (torch.from_numpy(array[at["row"]].copy()) for array in arrays)
-        return Sample(window, modes, spectrum, torch.tensor(int(at["label"])))
+        label, recording = torch.tensor(int(at["label"])), torch.tensor(int(at["recording"]))
+        return Sample(window, modes, spectrum, label, recording)
+
+    def split(self, by: str | None = None) -> list[DatasetFold]:
+        """The folds of a split without leaks: copies and overlapping files stay on one side.
+
+        Args:
+            by: "time", "recording", "bearing" or "condition", as in `evaluate`. By condition, the
+                test is the other conditions. By default, the strictest that the data allows.
+
+        Returns:
+            One `(train, test)` per fold. Their `.indices` also select the nodes of `to_pyg`.
+
+        Raises:
+            BearingfastError: If the recordings do not allow that split, or two labels share samples.
+        """
+        files, length = self.store.recordings, self.store.settings.framing.frame_length
+        layout = WindowLayout.of(files, [f.offsets for f in files], length, place_stored(files))
+        return [
+            DatasetFold(
+                Subset(self, fold.train.tolist()),
+                Subset(self, (fold.test if fold.cross is None else fold.cross).tolist()),
+            )
+            for fold in split(layout, by or strictest_split(layout))
+        ]
 
     def to_pyg(self) -> "Data":
         """The stored graph, with one node per window.

@@ -47,7 +47,7 @@ def choose_framing(
             model_rate /= 2
     elif not (lowest / LARGEST_RATIO <= model_rate <= lowest or same_rate(model_rate, lowest)):
         raise BearingfastError(
-            f"--model-rate must lie between {lowest / LARGEST_RATIO:g} Hz and the lowest rate "
+            f"`model_rate` must lie between {lowest / LARGEST_RATIO:g} Hz and the lowest rate "
             f"present, {lowest:g} Hz, not {model_rate:g}"
         )
     if frame_length is None:

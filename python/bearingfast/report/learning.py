@@ -8,12 +8,14 @@ from numpy.typing import ArrayLike
 
 from bearingfast.evaluation.holdout import Training
 from bearingfast.evaluation.metrics import recalls
-from bearingfast.evaluation.protocols import CLEAN, CROSS, Evaluation, Score
+from bearingfast.evaluation.protocols import CLEAN, CROSS, Evaluation
+from bearingfast.evaluation.scores import Score
 from bearingfast.report.page import Page
 from bearingfast.report.plots import plot_confusion, plot_curves
 from bearingfast.training.recipes import NEAREST
 
 _NEAREST = '"nearest" is a baseline without a network: the class with the closest spectrum.'
+_EXPERTS = 'A network\'s row is its own work; with "+ experts" the spectral experts vote beside it.'
 
 
 def training_page(result: Training, *, title: str = "Training") -> Page:
@@ -46,18 +48,16 @@ def training_page(result: Training, *, title: str = "Training") -> Page:
 def evaluation_page(result: Evaluation, *, title: str = "Evaluation") -> Page:
     """Every score, then accuracy against noise and training size, and the confusion matrices."""
     page, protocol = Page(title), result.protocol
-    sizes = sorted(set(protocol.windows), key=lambda n: n or np.inf)
+    sizes = sorted({score.windows for score in result.scores}, key=lambda n: n or np.inf)
     largest = [score for score in result.scores if score.windows == sizes[-1]]
-    own = {score.test: score for score in largest if score.model == protocol.model}
-    # Split by condition, the held-out windows are still those of the training condition.
-    headline = (
-        f"{own.get(CROSS, own[CLEAN]).accuracy:.1%} balanced accuracy, split by {protocol.split}"
-    )
+    own = {score.test: score for score in largest if score.model == protocol.models[0]}
+    main = own[result.main_test]
+    headline = f"{main.accuracy:.1%} balanced accuracy, split by {protocol.split}"
     page.add_verdict(headline, result.caveat)
     page.add_text(
-        f"Model {protocol.model}, {protocol.recipe} recipe, trained on {sizes[-1] or 'all'} "
-        f"windows per class. {len(result.classes)} classes, {result.n_folds} fold(s), "
-        f"{protocol.seeds} seed(s)."
+        f"That is {main.model} by itself, under the {protocol.recipe} recipe, trained on "
+        f"{sizes[-1] or 'all'} windows per class. Chance is {main.chance:.1%}. "
+        f"{len(result.classes)} classes, {result.n_folds} fold(s), {protocol.seeds} seed(s)."
     )
     _add_notes(page, result.notes)
     header, *rows = result.table()
@@ -65,8 +65,13 @@ def evaluation_page(result: Evaluation, *, title: str = "Evaluation") -> Page:
         header,
         rows,
         "Balanced accuracy in %, as mean and spread over seeds, by training windows per class. "
-        f"A column in dB has noise added at that signal-to-noise ratio. {_NEAREST}",
+        f"A column in dB has noise added at that signal-to-noise ratio. {_EXPERTS} "
+        + _NEAREST,
     )
+    if result.per_recording:
+        header, *rows = result.recordings_table()
+        caption = "Whole recordings as predict answers them, physical evidence included; in %."
+        page.add_table(header, rows, caption)
 
     if len(noisy := [test for test in own if test != CROSS]) > 1:
         scores = [score for score in largest if score.test != CROSS]
@@ -79,7 +84,7 @@ def evaluation_page(result: Evaluation, *, title: str = "Evaluation") -> Page:
         )
         _add_accuracy(page, scores, ticks, "Windows per class", caption)
 
-    page.add_heading("Errors and confidence")
+    page.add_heading(f"Errors and confidence of {main.model}")
     for test in (CLEAN, CROSS):
         if test in own:
             caption = f"{test.capitalize()}: windows by class, summed over folds and seeds."

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,26 +14,33 @@ from numpy.typing import NDArray
 from bearingfast import dsp
 from bearingfast._files import write_whole
 from bearingfast.errors import BearingfastError
-from bearingfast.features import store
-from bearingfast.features.shards import write_array
-from bearingfast.features.store import Settings, Store, StoredRecording
+from bearingfast.features.store import folder as store
+from bearingfast.features.store.folder import Settings, Store, StoredRecording
+from bearingfast.features.store.shards import write_array
 from bearingfast.io.manifest import PREPROCESSED_MARKER
 
 Description = dict[str, Any]
 
 _SHARD_FILE = re.compile(r"([0-9a-f]{20})-(done\.json|\d+-\w+\.npy)")
-_SCRATCH = ".partial-*"
+_OLD_SCRATCH = ".partial-*"
+"""What a killed writer of format 1 left among the shards."""
 
 
 def earlier_description(folder: Path) -> Description | None:
     """What an earlier run left. A folder that holds anything else is refused."""
     if store.is_store(folder):
         return store.read_description(folder)
-    if folder.exists() and not folder.is_dir():
-        raise BearingfastError(f"{folder}: is a file; give a new or empty folder")
-    if folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
+    if any(not path.name.startswith(".") for path in folder.iterdir()):
         raise BearingfastError(f"{folder}: holds other files; give a new or empty folder")
     return None
+
+
+def says_the_same(earlier: Description, now: Description) -> bool:
+    """Whether two descriptions agree in all that the earlier one's format has room for."""
+    if earlier["format_version"] == 1:
+        rows = [{k: row[k] for k in row if k not in ("unit", "extra")} for row in now["recordings"]]
+        now = now | {"format_version": 1, "recordings": rows}
+    return earlier == now
 
 
 def is_intact(folder: Path) -> bool:
@@ -56,11 +64,11 @@ def check_unchanged(folder: Path, earlier: Description, now: Description) -> Non
     has_graph = earlier["finished"] and earlier["n_neighbors"]
 
     def settings(description: Description) -> dict[str, Any]:
-        stated = description["settings"]
-        own = {name: stated[name] for name in ("recipe", "hop_length", "release")}
+        stated = asdict(Settings.from_dict(description["settings"]))
+        del stated["release"]
         # A graph may be added freely, but not replaced or dropped.
         graph = {"n_neighbors": description["n_neighbors"]} if has_graph else {}
-        return stated["framing"] | own | stated["pipeline"] | graph
+        return stated.pop("framing") | stated.pop("pipeline") | stated | graph
 
     def identities(rows: list[dict[str, Any]]) -> Counter[tuple[Any, ...]]:
         return Counter((row["name"], row["label"], row["key"]) for row in rows)
@@ -74,27 +82,21 @@ def check_unchanged(folder: Path, earlier: Description, now: Description) -> Non
     ]
     lost = identities(earlier["recordings"]) - identities(now["recordings"])
     changes += [
-        f"{name} is gone, or its content, label, channel or rate has changed"
+        f"{name} is gone, or its content, label, channel, rate or scale has changed"
         for name, _, key in lost
         if key in stored
     ]
     if changes:
         raise BearingfastError(
             f"{folder}: was made from other inputs or settings ({changes[0]}); choose another "
-            "folder, or pass --overwrite"
+            "folder, or pass `overwrite`"
         )
 
 
 def begin(folder: Path, description: Description) -> None:
     """Mark the folder as unfinished, and then clear it of whatever the new job does not use."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        _write_description(folder, description)
-        (folder / "shards").mkdir(exist_ok=True)
-    except OSError as error:
-        raise BearingfastError(
-            f"{folder}: cannot be made ({error.strerror}); check the free space and permissions"
-        ) from error
+    _write_description(folder, description)
+    (folder / "shards").mkdir(exist_ok=True)
     for path in (folder / "index.npy", *(store.graph_path(folder, n) for n in store.GRAPH_ARRAYS)):
         path.unlink(missing_ok=True)
     tidy(folder, description)
@@ -104,7 +106,7 @@ def tidy(folder: Path, description: Description) -> None:
     """Delete what killed writers left, and the shards of recordings that are not described."""
     keys = {row["key"] for row in description["recordings"]}
     unused = [path for key, path in _shard_files(folder) if key not in keys]
-    for path in (*unused, *folder.glob(_SCRATCH), *(folder / "shards").glob(_SCRATCH)):
+    for path in (*unused, *(folder / "shards").glob(_OLD_SCRATCH)):
         path.unlink(missing_ok=True)
 
 
@@ -127,17 +129,13 @@ def finish(folder: Path, description: Description, settings: Settings) -> None:
 
 
 def _index(recordings: list[StoredRecording], classes: list[str]) -> Iterator[NDArray[np.void]]:
-    labels = {label: place for place, label in enumerate(classes)}
+    labels: dict[str | None, int] = {label: place for place, label in enumerate(classes)}
     for place, recording in enumerate(recordings):
-        settings = recording.settings
-        for shard, size in enumerate(settings.shard_sizes(recording.n_windows)):
-            piece = np.empty(size, store.INDEX_DTYPE)
-            piece["recording"], piece["label"] = place, labels[recording.label]
-            piece["shard"], piece["row"] = shard, np.arange(size)
-            piece["offset"] = (
-                shard * settings.shard_length + np.arange(size)
-            ) * settings.hop_length
-            yield piece
+        piece = np.empty(recording.n_windows, store.INDEX_DTYPE)
+        piece["recording"], piece["label"] = place, labels[recording.label]
+        piece["offset"] = recording.offsets
+        piece["shard"], piece["row"] = np.divmod(np.arange(len(piece)), recording.settings.shard_length)
+        yield piece
 
 
 def _write_description(folder: Path, description: Description) -> None:

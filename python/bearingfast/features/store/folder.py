@@ -1,6 +1,8 @@
 """A preprocessed folder: its layout on disk, and reading it back."""
 
 import json
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,15 +12,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bearingfast._files import StrPath
+from bearingfast.datasets.leaks import Placement, Stretches, place_files
+from bearingfast.datasets.overlap import START
 from bearingfast.errors import BearingfastError
 from bearingfast.features.pipeline import Floats, Pipeline
 from bearingfast.features.windows import Framing
+from bearingfast.io import Facts, Recording
 from bearingfast.io.limits import MAX_MANIFEST_BYTES, check_size
 from bearingfast.io.manifest import PREPROCESSED_MARKER
 from bearingfast.io.reading import naming
 
 FORMAT = "bearingfast-preprocessed"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INDEX_DTYPE = np.dtype(
     [("recording", "<i4"), ("label", "<i4"), ("offset", "<i8"), ("shard", "<i4"), ("row", "<i4")]
 )
@@ -38,7 +43,13 @@ class Settings:
     shard_length: int
     pipeline: Pipeline
     release: str
-    """Of bearingfast, since another may compute the same settings a little differently."""
+    """Of bearingfast, when the folder was begun."""
+
+    @classmethod
+    def from_dict(cls, stated: dict[str, Any]) -> "Settings":
+        """The inverse of `dataclasses.asdict`."""
+        framing, pipeline = Framing(**stated["framing"]), Pipeline(**stated["pipeline"])
+        return cls(**stated | {"framing": framing, "pipeline": pipeline})
 
     def row_shape(self, kind: Kind) -> tuple[int, ...]:
         """The shape that one window has in each kind of array."""
@@ -69,21 +80,23 @@ def map_array(path: Path, shape: tuple[int, ...]) -> NDArray[Any]:
     return array
 
 
-@dataclass(frozen=True)
-class StoredRecording:
-    """One recording's windows. Each method loads them all; `shard` maps one part."""
+@dataclass(frozen=True, kw_only=True)
+class StoredRecording(Facts):
+    """One recording's windows, and its `Facts`. `windows`, `modes` and `spectra` load them all.
+
+    Attributes:
+        name: As its manifest or folder had it.
+        source_rate: The rate of the file in Hz, before resampling.
+        key: A hash of the file, the way it was read and the settings. It names the shards.
+        n_windows: How many it has.
+        extra: The manifest's other columns. Format 1 does not have them.
+    """
 
     name: str
-    label: str
-    bearing_id: str | None
-    condition: str | None
-    bearing: str | None
-    rpm: float | None
     source_rate: float
-    """The rate of the file, before resampling."""
     key: str
-    """A hash of the file, the way it was read and the settings. It names the shards."""
     n_windows: int
+    extra: Mapping[str, str] = field(default_factory=dict, hash=False)
     folder: Path = field(repr=False)
     settings: Settings = field(repr=False)
 
@@ -106,9 +119,28 @@ class StoredRecording:
 
     def signal(self) -> Floats:
         """The resampled recording up to the end of its last window, rejoined from the windows."""
-        hop = self.settings.hop_length
-        shards = self._shards("windows")
-        return np.concatenate([*(s[:, :hop].ravel() for s in shards), shards[-1][-1, hop:]])
+        return self._rejoined(self._shards("windows"))
+
+    def read(self) -> Recording:
+        """That signal as a `Recording`."""
+        rate = self.settings.framing.sample_rate
+        return Recording(self.signal(), rate, Path(self.name), **self.stated())
+
+    def stretches(self) -> Stretches:
+        """That signal in parts, one per shard."""
+        step = self.settings.shard_length * self.settings.hop_length
+        for number in range(len(self.settings.shard_sizes(self.n_windows))):
+            yield number * step, self._rejoined([self.shard(number, "windows")])
+
+    def start(self) -> Floats:
+        """That signal's first samples, by which it is looked for in others."""
+        first = self.shard(0, "windows")[: START // self.settings.hop_length + 1]
+        return self._rejoined([first])[:START]
+
+    def rows(self, kind: Kind, rows: NDArray[np.intp]) -> Floats:
+        """One kind of array for some windows, given in ascending order."""
+        shard, row = np.divmod(rows, self.settings.shard_length)
+        return np.concatenate([self.shard(s, kind)[row[shard == s]] for s in np.unique(shard)])
 
     def shard(self, number: int, kind: Kind) -> Floats:
         """One shard's array, mapped read-only."""
@@ -116,11 +148,27 @@ class StoredRecording:
         shape = (min(length, self.n_windows - number * length), *self.settings.row_shape(kind))
         return map_array(shard_path(self.folder, self.key, number, kind), shape)
 
+    def _rejoined(self, shards: list[Floats]) -> Floats:
+        hop = self.settings.hop_length
+        return np.concatenate([*(s[:, :hop].ravel() for s in shards), shards[-1][-1, hop:]])
+
     def _shards(self, kind: Kind) -> list[Floats]:
         return [self.shard(i, kind) for i in range(len(self.settings.shard_sizes(self.n_windows)))]
 
     def _whole(self, kind: Kind) -> Floats:
         return np.concatenate(self._shards(kind))
+
+
+def place_stored(files: Sequence[StoredRecording]) -> Placement:
+    """`place_files` for the recordings of a preprocessed folder."""
+    # The channels of one file are named "file [channel]".
+    channels = [re.fullmatch(r"(.*) \[.*\]", file.name) for file in files]
+    return place_files(
+        files,
+        [found[1] if found else index for index, found in enumerate(channels)],
+        [file.start() for file in files],
+        lambda index: files[index].stretches(),
+    )
 
 
 def is_store(path: StrPath) -> bool:
@@ -147,6 +195,12 @@ def read_description(folder: Path) -> dict[str, Any]:
 class Store:
     """A finished preprocessed folder. `len` counts its windows.
 
+    Args:
+        folder: What `preprocess` wrote, in any release.
+
+    Raises:
+        BearingfastError: If the folder is unfinished, damaged or of a newer format.
+
     Attributes:
         settings: The recipe, `Framing`, hop and `Pipeline` that made the windows.
         classes: The labels, sorted. The index holds positions in this list.
@@ -165,12 +219,7 @@ class Store:
         with naming(folder):
             if not description["finished"]:
                 raise BearingfastError("is unfinished; run the same `preprocess` command again")
-            stated = description["settings"]
-            parts = {
-                "framing": Framing(**stated["framing"]),
-                "pipeline": Pipeline(**stated["pipeline"]),
-            }
-            self.settings = Settings(**stated | parts)
+            self.settings = Settings.from_dict(description["settings"])
             self.format_version: int = description["format_version"]
             self.classes: list[str] = description["classes"]
             self.failed: list[str] = description["failed"]
