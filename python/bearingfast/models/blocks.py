@@ -42,6 +42,11 @@ class Sizes:
     stem_pool: int = 1
 
 
+def fixed_sizes(x: Tensor) -> list[int]:
+    """The sizes after the batch's, as numbers that an exported graph need not compute."""
+    return [int(size) for size in x.shape[1:]]
+
+
 class CausalConv(nn.Module):
     """A dilated causal convolution (T-GCFN's equation 1) and batch norm, on images of one row."""
 

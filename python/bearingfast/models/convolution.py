@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from bearingfast.models.blocks import ACTIVATIONS
+from bearingfast.models.blocks import ACTIVATIONS, fixed_sizes
 
 
 class ConvBlock(nn.Module):
@@ -23,6 +23,7 @@ class ConvBlock(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         # An image of one row with the channels last in memory, the layout that CPUs run fastest.
-        _, n_channels, length = x.shape
-        image = x.mT.flatten(1).unflatten(1, (1, length, n_channels)).permute(0, 3, 1, 2)
+        n_channels, length = fixed_sizes(x)
+        image = x.transpose(1, 2).reshape(-1, length * n_channels)
+        image = image.reshape(-1, 1, length, n_channels).permute(0, 3, 1, 2)
         return self.activation(self.norm(self.pool(self.conv(image)))).squeeze(2)

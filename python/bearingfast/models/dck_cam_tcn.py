@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from bearingfast.models.blocks import ChannelAttention, Inputs, Sizes, tcn
+from bearingfast.models.blocks import ChannelAttention, Inputs, Sizes, fixed_sizes, tcn
 from bearingfast.models.convolution import ConvBlock
 
 _WIDTH = 96
@@ -53,7 +53,7 @@ class DCKCAMTCN(nn.Module):
     def stages(self, series: Tensor) -> dict[str, Tensor]:
         """The features after each stage, as (batch, channels, steps)."""
         # Whole steps keep the branches equally long, and batch norm needs at least two.
-        length = series.shape[2]
+        _, length = fixed_sizes(series)
         series = pad(series, (0, max(-length % _STEP, 2 * _STEP - length)))
         fused = self.small(series)
         if self.wide is not None:

@@ -5,6 +5,8 @@ import warnings
 import torch
 from torch import Tensor, nn
 
+from bearingfast.models.blocks import fixed_sizes
+
 
 class Bank(nn.Module):
     """Points kept from training. A window's graph is itself plus its nearest points here."""
@@ -22,8 +24,10 @@ class Bank(nn.Module):
         """Nodes and fully connected Gaussian weights (T-GCFN's equation 4)."""
         nodes = torch.cat([own[:, None], self.points[neighbors]], dim=1)
         offsets = nodes - own[:, None]
-        gram = offsets @ offsets.mT
-        norms = gram.diagonal(dim1=1, dim2=2)
+        gram = offsets @ offsets.transpose(1, 2)
+        # The diagonal. Exporters spell `Tensor.diagonal` out in twenty steps.
+        n_nodes = fixed_sizes(nodes)[0]
+        norms = gram.flatten(1)[:, :: n_nodes + 1]
         squared = (norms[:, :, None] + norms[:, None, :] - 2 * gram).clamp(min=0)
         return nodes, torch.exp(-squared / (2 * self.bandwidth**2))
 
@@ -49,5 +53,6 @@ class GCN(nn.Module):
         for layer, norm in zip(self.layers, self.norms, strict=True):
             # The adjacency's diagonal already holds the self-loops.
             mixed = layer(nodes, adjacency, add_loop=False)
-            nodes = torch.relu(norm(mixed.flatten(0, 1))).view_as(mixed)
+            n_nodes, width = fixed_sizes(mixed)
+            nodes = torch.relu(norm(mixed.reshape(-1, width))).reshape(-1, n_nodes, width)
         return nodes

@@ -6,7 +6,7 @@ The paper names them and gives no sizes. These are the usual forms of each kind.
 import torch
 from torch import Tensor, nn
 
-from bearingfast.models.blocks import ACTIVATIONS, Inputs, Sizes
+from bearingfast.models.blocks import ACTIVATIONS, Inputs, Sizes, fixed_sizes
 from bearingfast.models.convolution import ConvBlock
 from bearingfast.models.graph import GCN
 
@@ -54,9 +54,9 @@ class Transformer(nn.Module):
         self.head = nn.Linear(_WIDTH, sizes.n_classes)
 
     def forward(self, inputs: Inputs) -> Tensor:
-        tokens = self.embedding(inputs.series).mT
+        tokens = self.embedding(inputs.series).transpose(1, 2)
         rates = 1e4 ** -(torch.arange(0, _WIDTH, 2, device=tokens.device) / _WIDTH)
-        angles = torch.arange(tokens.shape[1], device=tokens.device)[:, None] * rates
+        angles = torch.arange(fixed_sizes(tokens)[0], device=tokens.device)[:, None] * rates
         positions = torch.cat([angles.sin(), angles.cos()], dim=1)
         return self.head(self.encoder(tokens + positions).mean(dim=1))
 
@@ -71,7 +71,7 @@ class RecurrentCNN(nn.Module):
         self.head = nn.Linear(_HIDDEN, sizes.n_classes)
 
     def forward(self, inputs: Inputs) -> Tensor:
-        steps, _ = self.recurrent(self.stem(inputs.series).mT)
+        steps, _ = self.recurrent(self.stem(inputs.series).transpose(1, 2))
         return self.head(steps.mean(dim=1))
 
 

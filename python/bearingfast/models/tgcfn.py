@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv2d, max_pool2d, pad
 
-from bearingfast.models.blocks import ACTIVATIONS, ChannelAttention, Inputs, Sizes, tcn
+from bearingfast.models.blocks import ACTIVATIONS, ChannelAttention, Inputs, Sizes, fixed_sizes, tcn
 from bearingfast.models.graph import GCN
 
 # The paper's Table 2.
@@ -24,7 +24,7 @@ class WideConv(nn.Conv1d):
         self.pool = pool
 
     def forward(self, x: Tensor) -> Tensor:
-        n_in, n_out, length = self.in_channels, self.out_channels, int(x.shape[2])
+        (n_in, length), n_out = fixed_sizes(x), self.out_channels
         n_blocks = -(-length // 16)
         if length % 16:
             x = pad(x, (0, -length % 16))
@@ -85,7 +85,7 @@ class TGCFN(nn.Module):
             for image in blocks.levels(activation(norm(stem(inputs.series))))[-self.n_fused :]:
                 # Pooled as images, whose gradients keep the channels last in memory.
                 pooled.append(image.mean(dim=(2, 3)))
-                peaks.append(max_pool2d(image, (1, int(image.shape[3]))).flatten(1))
+                peaks.append(max_pool2d(image, fixed_sizes(image)[1:]).flatten(1))
         if self.gcn is not None:
             nodes = self.gcn(inputs.nodes, inputs.adjacency)
             # The window's own node has already averaged its neighbours by their weights.

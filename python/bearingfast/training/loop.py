@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from bearingfast.models.blocks import Inputs
+from bearingfast.training.muon import Muon
 from bearingfast.training.recipes import Recipe
 
 Batch = tuple[Inputs, Tensor]
@@ -17,6 +18,7 @@ _OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "adam": lambda parameters, lr: torch.optim.Adam(parameters, lr, fused=True),
     "adagrad": torch.optim.Adagrad,
     "adadelta": torch.optim.Adadelta,
+    "muon": Muon,
 }
 
 

@@ -9,7 +9,7 @@ from bearingfast.features.pipeline import PIPELINES, Pipeline
 from bearingfast.models.blocks import ACTIVATIONS
 from bearingfast.models.table import ARCHITECTURES
 
-Optimizer = Literal["adam", "adagrad", "adadelta"]
+Optimizer = Literal["adam", "adagrad", "adadelta", "muon"]
 
 NEAREST = "nearest"
 
@@ -61,11 +61,13 @@ class Recipe:
 _ROBUST = Recipe(
     "robust",
     PIPELINES["robust"],
-    steps=400,
-    learning_rate=4e-3,
+    steps=200,
+    optimizer="muon",
+    learning_rate=0.012,
     label_smoothing=0.1,
     graph_widths=(64, 64),
     experts=True,
+    stem_pool=4,
 )
 _PAPERS = {
     "t-gcfn": Recipe("paper", PIPELINES["paper"], epochs=50, n_neighbors=10, fuse_blocks=True),
