@@ -13,9 +13,11 @@ from bearingfast.training import recipes
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
+# What the released manual showed must keep working.
+RELEASED = sorted((ROOT / "tests/fixtures/manual-0.1.0").iterdir())
 EXAMPLES = {
-    page.name: blocks
-    for page in PAGES
+    page.relative_to(ROOT).as_posix(): blocks
+    for page in PAGES + RELEASED
     if (blocks := re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S))
 }
 
@@ -38,7 +40,15 @@ def test_the_examples_in_the_docs_run(page, tmp_path, monkeypatch):
     exec(compile("\n".join(EXAMPLES[page]), page, "exec"), {"__name__": "example"})
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/quickstart.md"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "README.md",
+        "docs/quickstart.md",
+        "tests/fixtures/manual-0.1.0/README.md",
+        "tests/fixtures/manual-0.1.0/quickstart.md",
+    ],
+)
 def test_the_commands_in_the_docs_run(page, cli, signal_of, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(recipes, "_ROBUST", replace(recipes._ROBUST, steps=4))

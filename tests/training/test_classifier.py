@@ -194,6 +194,39 @@ def test_bad_training_input_is_named(settings, X, y, message):
         bf.FaultClassifier(**settings).fit(X, y)
 
 
+@pytest.mark.parametrize(
+    ("rpm", "message"),
+    [
+        (0, "above 0, not 0"),
+        ([900, -1, 900, 900], "above 0, not -1"),
+        (np.nan, "not nan"),
+        (1e300, "not inf"),
+        ([900, 900], r"each of 4 windows, not the shape \(2,\)"),
+        ("fast", "must be numbers"),
+    ],
+)
+def test_an_impossible_speed_is_named(trained, rpm, message):
+    with pytest.raises(bf.BearingfastError, match=message):
+        bf.FaultClassifier().fit(NOISE, [0, 1, 0, 1], rpm=rpm)
+    with pytest.raises(bf.BearingfastError, match=message):
+        trained.predict(np.tile(NOISE, 8), rpm=rpm)
+
+
+def test_too_many_classes_name_the_limit():
+    with pytest.raises(bf.BearingfastError, match=r"256 classes.*257.*merge"):
+        bf.FaultClassifier().fit(np.tile(NOISE[0], (257, 1)), np.arange(257))
+
+
+def test_the_network_answers_alone_and_leaves_the_model_as_it_was(trained, windows_of):
+    X = add_noise(windows_of(20, seed=1)[0], -10, np.random.default_rng(0))
+    before = trained.predict_proba(X)
+    with torch.no_grad():
+        best = trained.network_(trained.network_inputs(X)).argmax(dim=1)
+    np.testing.assert_array_equal(trained.only("network").predict(X), trained.classes_[best])
+    assert (before.argmax(axis=1) != best.numpy()).any()
+    np.testing.assert_array_equal(trained.predict_proba(X), before)
+
+
 def test_prediction_needs_a_fit_and_its_window_length(trained):
     with pytest.raises(NotFittedError):
         bf.FaultClassifier().predict(NOISE)

@@ -49,7 +49,7 @@ def monitor(
         n_agree=agree,
     )
     if sample_rate is None:
-        note(f"Expecting the model's {clf.sample_rate:g} Hz; otherwise pass --sample-rate")
+        note(f"Expecting the model's {clf.sample_rate_:g} Hz; otherwise pass --sample-rate")
     if watcher.healthy:
         note(f"No alarm for: {', '.join(sorted(map(str, watcher.healthy)))}")
     else:

@@ -2,7 +2,6 @@
 
 import copy
 import math
-import os
 from dataclasses import asdict, replace
 from functools import cached_property
 from numbers import Integral, Real
@@ -35,10 +34,6 @@ from bearingfast.training.runners import TorchRunner, make_graph
 
 MOST_CLASSES = 256
 
-if hasattr(os, "register_at_fork"):
-    # torch's threads do not survive a fork, and a child that waits for them hangs.
-    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
-
 
 class _NotFitted(BearingfastError, NotFittedError):
     pass
@@ -54,6 +49,8 @@ class FaultClassifier(TrainedModel, ClassifierMixin, BaseEstimator):
         sample_rate: The windows' rate in Hz. Without it the model predicts arrays but refuses
             files. With it, the robust recipe ignores the top tenth of the band, so that
             recordings resampled from a higher rate look like the training data.
+        device: Where to train, such as "cpu" or "cuda:1". By default a GPU that works, or else
+            the CPU. Prediction always runs on the CPU.
 
     Examples:
         >>> import bearingfast as bf
@@ -71,11 +68,13 @@ class FaultClassifier(TrainedModel, ClassifierMixin, BaseEstimator):
         recipe: str | Recipe = "robust",
         seed: int = 0,
         sample_rate: float | None = None,
+        device: str | None = None,
     ) -> None:
         self.model = model
         self.recipe = recipe
         self.seed = seed
         self.sample_rate = sample_rate
+        self.device = device
 
     def fit(
         self,
@@ -134,6 +133,7 @@ class FaultClassifier(TrainedModel, ClassifierMixin, BaseEstimator):
             seed=self.seed,
             validation=watched,
             progress=progress,
+            device=self.device,
         )
         training = asdict(recipe)
         header = {
@@ -162,7 +162,7 @@ class FaultClassifier(TrainedModel, ClassifierMixin, BaseEstimator):
     def save(self, path: StrPath) -> None:
         """Write everything that the answers depend on to one file, replacing any that is there."""
         graph = self.graph()
-        write_model(path, replace(self._stored, graph=graph and graph.content))
+        write_model(path, replace(self._stored, graph=graph.content if graph else None))
 
     def graph(self) -> Graph | None:
         """The whole model in ONNX, or None if its network cannot be exported."""
@@ -219,7 +219,7 @@ class FaultClassifier(TrainedModel, ClassifierMixin, BaseEstimator):
         tensors = {k: v.contiguous().numpy() for k, v in whole.state_dict().items()}
         self._open(ModelFile(header | {"scoring": asdict(whole.scoring)}, tensors, None))
         self.whole_ = whole
-        vars(self).pop("_runner", None)
+        self.__dict__.pop("_runner", None)
 
     def _open(self, stored: ModelFile) -> None:
         header = stored.header

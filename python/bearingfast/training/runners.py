@@ -80,9 +80,9 @@ def _trace(model: nn.Module, inputs: dict[str, Tensor]) -> Any:
     import onnx
 
     # A trace keeps one side of a branch. In our code and torch's, branches ask only for shapes.
-    warnings.filterwarnings("error", category=torch.jit.TracerWarning)
+    warnings.filterwarnings("error", category=torch.jit.TracerWarning)  # type: ignore[attr-defined]
     warnings.filterwarnings("ignore", module=r"(bearingfast|torch|torch_geometric)\.")
-    torch.onnx.register_custom_op_symbolic("aten::mT", _swap_last_axes, _OPSET)
+    torch.onnx.utils.register_custom_op_symbolic("aten::mT", _swap_last_axes, _OPSET)
     file = io.BytesIO()
     torch.onnx.export(
         model,
