@@ -1,10 +1,12 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.signal import resample_poly
 
 import bearingfast as bf
+from bearingfast.deploy.evidence import weigh
 from bearingfast.physics.labels import states_named
 from bearingfast.training.prediction import predict_recording
 
@@ -77,3 +79,36 @@ def test_physical_evidence_agrees_or_is_said_to_disagree(trained, signal_of):
 )
 def test_labels_name_states(label, states):
     assert states_named(label) == states
+
+
+@pytest.mark.parametrize("state", ["normal", "inner", "outer"])
+def test_on_another_machine_the_evidence_gives_the_label(trained, signal_of, state):
+    # Played half as fast again, its resonances lie where the model has heard none.
+    signal = signal_of(state, seed=2, duration=6, machine=5, rpm=1200, bearing="6203")
+    result = predict_recording(trained, bf.Recording(signal, 18000), rpm=1800, bearing="6203")
+    assert (result.label, result.familiar, result.basis) == (state, False, "physics")
+    assert result.confidence == max(result.probabilities.values()) == result.probabilities[state]
+    assert sum(result.probabilities.values()) == pytest.approx(1)
+    assert "physical evidence" in result.headline
+
+
+@pytest.mark.parametrize(
+    ("classes", "verdict", "faults", "label", "confident"),
+    [
+        (["normal", "IR007", "IR021", "OR007"], "fault", ["inner"], "IR021", False),
+        (["normal", "inner", "inner+ball"], "fault", ["inner"], "inner", True),
+        (["normal", "inner+ball", "ball"], "fault", ["inner", "ball"], "inner+ball", True),
+        (["outer", "normal"], "fault", ["inner"], "outer", False),
+        (["good", "outer"], "no_fault_found", [], "good", True),
+        (["ball", "inner", "outer"], "no_fault_found", [], "inner", False),
+        (["inner", "normal"], "inconclusive", [], "inner", False),
+        (["normal", "worn"], "fault", ["inner"], None, False),
+    ],
+)
+def test_the_evidence_chooses_among_the_labels(classes, verdict, faults, label, confident):
+    scores = {"inner": 9.0, "outer": 3.0, "ball": 2.0, "cage": 11.0}
+    diagnosis = SimpleNamespace(verdict=verdict, faults=faults, scores=scores)
+    later_is_likelier = np.arange(1.0, len(classes) + 1)
+    weighed = weigh(later_is_likelier / later_is_likelier.sum(), classes, diagnosis)
+    assert (None if weighed is None else classes[weighed.argmax()]) == label
+    assert (weighed is not None and weighed.max() > 0.6) == confident

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bearingfast as bf
+from bearingfast.deploy.alarm import Alarm
 from bearingfast.dsp.resample import resample
 
 
@@ -55,10 +56,65 @@ def test_a_gap_is_reported_and_survived(trained, signal_of, rate, value, problem
 
 
 @pytest.mark.parametrize("rate", [12000, 51200])
-def test_clipping_raises_no_alarm_at_any_rate(trained, signal_of, rate):
-    stream = signal_of("outer", seed=1, sample_rate=rate)
+def test_lasting_clipping_is_a_sensor_alarm_at_any_rate(trained, signal_of, rate):
+    stream = signal_of("outer", seed=1, duration=2, sample_rate=rate)
     decisions = bf.Monitor(trained, sample_rate=rate).feed(stream.clip(-stream.std(), stream.std()))
-    assert {(d.problem, d.familiar, d.alarm) for d in decisions} == {("clipped", False, False)}
+    assert {(d.problem, d.familiar) for d in decisions} == {("clipped", False)}
+    assert {d.reason for d in decisions if d.time < 1.5} == {None}
+    assert {(d.alarm, d.reason) for d in decisions if d.time > 1.6} == {(True, "sensor")}
+
+
+@pytest.mark.parametrize("hop", [128, 1024])
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (np.zeros_like, "sensor"),
+        (lambda x: x * np.nan, "sensor"),
+        (lambda x: np.random.default_rng(0).standard_normal(len(x)), "unfamiliar"),
+    ],
+)
+def test_what_lasts_raises_the_alarm_until_health_returns(trained, signal_of, spoil, reason, hop):
+    stream = signal_of("normal", seed=1, duration=8)
+    stream[12000:14400] = spoil(stream[12000:14400])
+    stream[36000:66000] = spoil(stream[36000:66000])
+    decisions = bf.Monitor(trained, hop_length=hop).feed(stream)
+    assert {d.reason for d in decisions if d.time < 4 or d.time > 7} == {None}
+    assert {d.reason for d in decisions if 4.5 < d.time < 5.5} == {reason}
+    assert np.count_nonzero(np.diff([d.alarm for d in decisions])) == 2
+
+
+def test_concerns_that_take_turns_still_raise_the_alarm():
+    alarm = Alarm(n_agree=3, n_lasting=10)
+    reasons = [alarm.add(c) for c in ["sensor", "fault", "sensor", "unfamiliar", None] * 4]
+    assert reasons == [None] * 10 + ["sensor"] * 10
+
+
+def test_trained_on_small_faults_it_alarms_on_the_others_and_never_on_health(data):
+    entries = bf.read_manifest(data / "cwru")
+    signals = [
+        resample(r.signal, from_rate=r.sample_rate, to_rate=12000)
+        for r in (entry.read() for entry in entries)
+    ]
+    known = [e.label == "normal" or "007" in e.label for e in entries]
+    taught = [
+        (bf.frame(signal, hop_length=1024)[:27], entry.label)
+        for entry, signal, used in zip(entries, signals, known, strict=True)
+        if used and entry.condition == "1hp"
+    ]
+    clf = bf.FaultClassifier(sample_rate=12000).fit(
+        np.concatenate([windows for windows, _ in taught]),
+        np.concatenate([[label] * len(windows) for windows, label in taught]),
+    )
+    n_alarmed = 0
+    for entry, signal in zip(entries, signals, strict=True):
+        if entry.label == "normal":
+            knocked = signal.copy()
+            ringing = np.exp(-np.arange(2400) / 300) * np.sin(np.arange(2400) * 1.5)
+            knocked[12000:14400] += 50 * signal.std() * ringing
+            assert not any(d.alarm for x in (signal, knocked) for d in bf.Monitor(clf).feed(x))
+        else:
+            n_alarmed += any(d.alarm for d in bf.Monitor(clf).feed(signal[:24000]))
+    assert n_alarmed == 60
 
 
 def test_memory_does_not_grow_with_the_stream(windows_of, signal_of):
@@ -93,6 +149,7 @@ def test_the_command_answers_live_and_ends_cleanly(model_file, signal_of, end, s
     window = signal_of("outer", seed=1)[:1024].astype("<f4").tobytes()
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     command = [sys.executable, "-m", "bearingfast", "monitor", model_file, "-"]
+    command += ["--sample-rate", "12000"]
     with subprocess.Popen(command, bufsize=0, **pipes) as process:
         process.stdin.write(window + window[:3])
         decision = json.loads(process.stdout.readline())

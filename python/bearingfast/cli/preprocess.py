@@ -55,7 +55,9 @@ def preprocess(
     from bearingfast.features.preprocess import preprocess as run
     from bearingfast.io import read_manifest
 
-    listed = read_manifest(data, sample_rate=sample_rate, channel=channel, decimal=decimal, unit=unit, scale=scale)
+    listed = read_manifest(
+        data, sample_rate=sample_rate, channel=channel, decimal=decimal, unit=unit, scale=scale
+    )
     entries = labelled(listed, label, rpm)
     with progress_bar("Preprocessing") as progress:
         result = run(

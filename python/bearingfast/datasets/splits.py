@@ -134,7 +134,9 @@ def caveat(layout: WindowLayout[Facts], by: str, folds: Sequence[Fold]) -> str:
     return text
 
 
-def draw_per_class(layout: WindowLayout[Facts], rows: Indices, n: int, rng: np.random.Generator) -> Indices:
+def draw_per_class(
+    layout: WindowLayout[Facts], rows: Indices, n: int, rng: np.random.Generator
+) -> Indices:
     """At most `n` of `rows` from each class, in their order."""
     labels = layout.label[rows]
     drawn = [rng.permutation(rows[labels == label])[:n] for label in np.unique(labels)]
@@ -200,7 +202,9 @@ def _by_bearing(layout: WindowLayout[Facts]) -> list[Fold]:
     ]
 
 
-def _by_unit(layout: WindowLayout[Facts], units: Indices, among: NDArray[np.bool_], name: str) -> list[Fold]:
+def _by_unit(
+    layout: WindowLayout[Facts], units: Indices, among: NDArray[np.bool_], name: str
+) -> list[Fold]:
     """Folds of the windows `among`, whose classes have several units each."""
     unit = np.unique(units, return_inverse=True)[1]
     classes, target = np.unique(layout.label[among], return_inverse=True)

@@ -1,7 +1,6 @@
 """Answers for raw windows, from a model file and without torch."""
 
 import math
-import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bearingfast import dsp
+from bearingfast import _core, dsp
 from bearingfast._files import StrPath
 from bearingfast.deploy.graph import Graph
 from bearingfast.deploy.model_file import blaming, read_model
@@ -97,7 +96,7 @@ class TrainedModel:
 
         step = max(_CHUNK_SAMPLES // self.n_features_in_, 1)
         chunks = [slice(start, start + step) for start in range(0, len(windows), step)]
-        n_threads = min(os.cpu_count() or 1, len(chunks)) if isinstance(runner, Graph) else 1
+        n_threads = min(_core.default_threads(), len(chunks)) if isinstance(runner, Graph) else 1
         if n_threads == 1:
             parts = list(map(answer, chunks))
         else:

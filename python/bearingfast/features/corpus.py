@@ -124,7 +124,10 @@ def load_corpus(
     quotas, parts = _quotas(files, length), []
     for file, quota in zip(files, quotas, strict=True):
         rows = _spread(file.n_windows, quota)
-        windows, modes = file.rows("windows", rows), file.rows("modes", rows) if with_modes else None
+        windows, modes = (
+            file.rows("windows", rows),
+            file.rows("modes", rows) if with_modes else None,
+        )
         parts.append(_FileWindows(file.source_rate, file.offsets[rows], windows, modes))
     notes = [f"{name} could not be preprocessed and is left out" for name in store.failed]
     return _join(files, parts, place_stored(files), framing, notes)
@@ -214,7 +217,9 @@ def _join(
 ) -> Corpus:
     """The windows of all files, without copies and dropouts."""
     for index, part in enumerate(parts):
-        live = ~has_dropout(part.windows, resampled=not same_rate(part.source_rate, framing.sample_rate))
+        live = ~has_dropout(
+            part.windows, resampled=not same_rate(part.source_rate, framing.sample_rate)
+        )
         if index in placement.copies:
             original = files[placement.copies[index]].name
             notes.append(f"{files[index].name} is a duplicate of {original}; it is used once")

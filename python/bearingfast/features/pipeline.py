@@ -45,7 +45,7 @@ class Pipeline:
     """Of the mean power. Under it a spectrum shows the converter rather than the machine."""
 
     def __post_init__(self) -> None:
-        limits = {"n_modes": _MOST_MODES, "bandwidth": 1, "taper": 1, "smoothing": 100, "floor": 1}
+        limits = {"n_modes": _MOST_MODES, "bandwidth": 1, "taper": 1, "smoothing": 8, "floor": 1}
         for name, most in limits.items():
             if not 0 < (value := getattr(self, name)) <= most:
                 raise BearingfastError(f"{name} must be above 0 and at most {most}, not {value}")
@@ -136,12 +136,13 @@ class Pipeline:
             (3, 4, 1024)
         """
         signal = self.signal(windows)
-        log_spectra = cache(lambda: self.log_spectra(signal))
+        logs = "log_spectra" in names or (self.log_spectrum and "spectra" in names)
+        log_spectra = self.log_spectra(signal) if logs else signal
         steps: dict[str, Callable[[], Floats]] = {
             "signal": lambda: signal,
             "modes": lambda: self.modes(signal),
-            "spectra": log_spectra if self.log_spectrum else lambda: self.spectra(signal),
-            "log_spectra": log_spectra,
+            "spectra": lambda: log_spectra if self.log_spectrum else self.spectra(signal),
+            "log_spectra": lambda: log_spectra,
             "bursts": lambda: self.bursts(signal),
             "rhythm": lambda: self.rhythm(signal),
             "pinned": lambda: at_extremes(windows),
@@ -170,15 +171,19 @@ def _bands(width: int) -> Floats:
     return np.hstack([band == np.arange(7), band < 7]).astype(np.float32)
 
 
-def _smooth(rows: Floats, width: float) -> Floats:
+@cache
+def _bell(width: float) -> Floats:
     reach = int(3 * width)
     taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / width) ** 2).astype(np.float32)
-    padded = np.pad(rows, ((0, 0), (reach, reach)), mode="reflect")
-    # One long convolution is far quicker than one per row; the padding keeps rows apart.
-    flat = np.convolve(padded.ravel(), taps / taps.sum(), mode="same")
-    return flat.reshape(padded.shape)[:, reach : reach + rows.shape[1]].astype(
-        np.float32, copy=False
-    )
+    return taps / taps.sum()
+
+
+def _smooth(rows: Floats, width: float) -> Floats:
+    reach, n = len(_bell(width)) // 2, rows.shape[1]
+    mirrored = np.concatenate([rows[:, reach:0:-1], rows, rows[:, -2 : -2 - reach : -1]], axis=1)
+    # One long convolution is far quicker than one per row; the mirrored edges keep rows apart.
+    flat = np.correlate(mirrored.ravel(), _bell(width), mode="same")
+    return flat.reshape(mirrored.shape)[:, reach : reach + n]
 
 
 def normalized(windows: NDArray[np.floating], how: Normalization, length: int) -> Floats:

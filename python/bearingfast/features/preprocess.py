@@ -117,7 +117,9 @@ def preprocess(
         )
         job.plan(settings, earlier)
         finished = job.describe()
-        same = earlier and (earlier == finished if overwrite else writer.says_the_same(earlier, finished))
+        same = earlier and (
+            earlier == finished if overwrite else writer.says_the_same(earlier, finished)
+        )
         if same and writer.is_intact(folder):
             return Preprocessed(Store(folder), 0, job.errors_in_order())
         plan = finished | {"finished": False}

@@ -65,8 +65,7 @@ def evaluation_page(result: Evaluation, *, title: str = "Evaluation") -> Page:
         header,
         rows,
         "Balanced accuracy in %, as mean and spread over seeds, by training windows per class. "
-        f"A column in dB has noise added at that signal-to-noise ratio. {_EXPERTS} "
-        + _NEAREST,
+        f"A column in dB has noise added at that signal-to-noise ratio. {_EXPERTS} " + _NEAREST,
     )
     if result.per_recording:
         header, *rows = result.recordings_table()

@@ -134,7 +134,9 @@ def _index(recordings: list[StoredRecording], classes: list[str]) -> Iterator[ND
         piece = np.empty(recording.n_windows, store.INDEX_DTYPE)
         piece["recording"], piece["label"] = place, labels[recording.label]
         piece["offset"] = recording.offsets
-        piece["shard"], piece["row"] = np.divmod(np.arange(len(piece)), recording.settings.shard_length)
+        piece["shard"], piece["row"] = np.divmod(
+            np.arange(len(piece)), recording.settings.shard_length
+        )
         yield piece
 
 
