@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 import scipy.io
 
+import bearingfast as bf
+
 RACES = pytest.StashKey[list]()
 
 
@@ -26,6 +28,14 @@ def signals(data):
         rows = list(csv.DictReader(file))
     columns = (scipy.io.loadmat(data / "cwru" / row["path"])[row["channel"]] for row in rows)
     return np.stack([column[:112_640, 0] for column in columns])
+
+
+@pytest.fixture(scope="session")
+def paper_windows(data):
+    """400 windows of each of ten CWRU classes, as the first paper cuts them, and their labels."""
+    entries = [e for e in bf.read_manifest(data / "cwru/ten_class.csv") if e.condition == "0hp"]
+    windows = np.concatenate([bf.frame(entry.read().signal)[:400] for entry in entries])
+    return windows, np.repeat([entry.label for entry in entries], 400)
 
 
 def best_time(function, budget):

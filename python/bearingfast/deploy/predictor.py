@@ -17,8 +17,10 @@ from bearingfast.errors import BearingfastError
 from bearingfast.features.pipeline import Floats, Pipeline, speeds_of
 from bearingfast.features.windows import check_frame_length
 
-_CHUNK_SAMPLES = 2**16
-"""As many go from windows to answers together; what lies between then stays in a core's cache."""
+_CHUNK_SAMPLES = 2**18
+"""The most that go from windows to answers together: some MB of features for each thread."""
+_THREAD_SAMPLES = 2**14
+"""Fewer do not repay the start of a thread."""
 
 
 class NeedsTorchError(BearingfastError):
@@ -94,9 +96,11 @@ class TrainedModel:
             features["pinned"] = np.maximum(features["pinned"], shares[rows])
             return runner(features)
 
-        step = max(_CHUNK_SAMPLES // self.n_features_in_, 1)
+        most = _core.default_threads() if isinstance(runner, Graph) else 1
+        n_threads = max(min(most, windows.size // _THREAD_SAMPLES), 1)
+        n_chunks = n_threads * math.ceil(windows.size / (n_threads * _CHUNK_SAMPLES))
+        step = math.ceil(len(windows) / n_chunks)
         chunks = [slice(start, start + step) for start in range(0, len(windows), step)]
-        n_threads = min(_core.default_threads(), len(chunks)) if isinstance(runner, Graph) else 1
         if n_threads == 1:
             parts = list(map(answer, chunks))
         else:
