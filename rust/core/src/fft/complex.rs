@@ -9,7 +9,7 @@ use crate::buffer::{Buffer, require_memory};
 use crate::{Real, Result, Runtime};
 
 /// Above this many points, planning or one transform could hold up an interrupt noticeably.
-pub const LONG: usize = 1 << 21;
+const LONG: usize = 1 << 21;
 
 pub struct ComplexFft<T>(Arc<dyn Fft<T>>);
 

@@ -1,12 +1,9 @@
 //! Real FFTs of the rows of a matrix, with the conventions of `scipy.fft`.
 
 mod cache;
-mod chirp;
 mod complex;
 mod dct;
-mod dense;
 mod even;
-mod lanewise;
 mod odd;
 mod plan;
 

@@ -9,7 +9,6 @@ use std::f64::consts::TAU;
 use fearless_simd::prelude::*;
 use num_complex::Complex;
 
-use super::lanewise::turn;
 use super::plan::phasors;
 use crate::buffer::Buffer;
 use crate::lanes::{Lanes, for_spans, load};
@@ -22,7 +21,7 @@ const RADICES: [usize; 19] =
 pub struct Odd<T> {
     radix: usize,
     /// The points in each complex FFT.
-    len: usize,
+    pub len: usize,
     /// `exp(-2 pi i r j / radix)` for `r` and `j` up to `radix / 2`.
     roots: Vec<Vec<Complex<T>>>,
     /// `exp(-2 pi i r t / n)` for each remainder `r` from 1, and `t` below `len`.
@@ -30,7 +29,7 @@ pub struct Odd<T> {
 }
 
 impl<T: Real> Odd<T> {
-    pub fn radix(n: usize) -> usize {
+    fn radix(n: usize) -> usize {
         // The sequences should still fill a vector.
         let fits = |&radix: &usize| n.is_multiple_of(radix) && n / radix >= 16;
         RADICES.into_iter().find(fits).unwrap_or(1)
@@ -38,8 +37,9 @@ impl<T: Real> Odd<T> {
 
     pub fn new(n: usize) -> Result<Self> {
         let radix = Self::radix(n);
+        let turns = phasors(0.0, -TAU / radix as f64, radix)?;
         let roots = (0..=radix / 2)
-            .map(|r| (0..=radix / 2).map(|j| turn(r * j, radix)).collect())
+            .map(|r| (0..=radix / 2).map(|j| turns[r * j % radix]).collect())
             .collect();
         let twiddles = (1..=radix / 2).map(|r| phasors(0.0, -TAU * r as f64 / n as f64, n / radix));
         Ok(Self { radix, len: n / radix, roots, twiddles: twiddles.collect::<Result<_>>()? })

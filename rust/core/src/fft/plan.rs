@@ -1,88 +1,44 @@
-//! A real FFT of one length, by the method that suits it. One plan serves both directions.
+//! A real FFT of one length, around RustFFT's complex one. One plan serves both directions.
 
 use std::sync::Arc;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::dispatch;
 use num_complex::Complex;
 
 use super::cache::cached;
-use super::chirp::Chirp;
-use super::complex::{ComplexFft, LONG};
+use super::complex::ComplexFft;
 use super::dct::fold;
-use super::dense::Dense;
 use super::even::Even;
 use super::odd::Odd;
 use crate::buffer::Buffer;
 use crate::lanes::{Lanes, WIDEST};
 use crate::{Real, Result, Runtime};
 
-enum Method<T> {
-    Even(Even<T>, ComplexFft<T>),
-    Odd(Odd<T>, ComplexFft<T>),
-    Chirp(Chirp<T>, ComplexFft<T>),
-    Dense(Dense<T>),
-}
-
-impl<T: Real> Method<T> {
-    /// The choice depends on the length and the processor alone, so a row's result does too.
-    fn choose(runtime: &Runtime, n: usize) -> Result<Self> {
-        let lanes = dispatch!(Level::new(), simd => lanes::<_, T>(simd));
-        let len = n / if n.is_multiple_of(2) { 2 } else { Odd::<T>::radix(n) };
-        // RustFFT has vector code for these factors only, and is quickest with whole vectors.
-        let smooth = [2, 3, 5, 7, 11].iter().fold(len, |rest, &p| without(rest, p)) == 1;
-        // Its cost in the unit of `Dense::cheapest`, fitted to timings of some 400 lengths.
-        let (slowdown, overhead) = match (smooth, len.is_multiple_of(8) || len.is_multiple_of(12)) {
-            (true, true) => (0.85, 70.0),
-            (true, false) => (2.25, 500.0),
-            (false, _) => (4.1, 1000.0),
-        };
-        let vector_bytes = (lanes * size_of::<T>()).min(32);
-        let work = n as f64 * (n as f64).log2() * (size_of::<T>() / 2 + 2) as f64;
-        // The products slow down as they outgrow the cache, and so does the odd method.
-        let cache = if n.is_multiple_of(2) { 1e6 } else { 4e6 };
-        let spill = 1.0 + n as f64 * size_of::<T>() as f64 / cache;
-        let budget = (slowdown * work / vector_bytes as f64 + overhead) / spill;
-        Ok(match Dense::<T>::cheapest(n, lanes) {
-            Some(split) if (split.cost as f64) < budget => Self::Dense(Dense::new(n, split)?),
-            _ if len == n && !smooth && n <= LONG / 2 => {
-                let fft = ComplexFft::new(runtime, Chirp::<T>::points(n))?;
-                let mut scratch = Buffer::new(fft.scratch_len())?;
-                Self::Chirp(Chirp::new(n, |z| fft.run(runtime, None, z, &mut scratch))?, fft)
-            }
-            _ if n.is_multiple_of(2) => Self::Even(Even::new(n)?, ComplexFft::new(runtime, len)?),
-            _ => Self::Odd(Odd::new(n)?, ComplexFft::new(runtime, len)?),
-        })
-    }
-}
-
-/// `n` without its factors `p`.
-fn without(n: usize, p: usize) -> usize {
-    if n.is_multiple_of(p) { without(n / p, p) } else { n }
-}
-
-fn lanes<S: Simd, T: Real>(_: S) -> usize {
-    T::Vector::<S>::LEN
+/// How the real samples are packed into complex sequences, and their spectra unpacked.
+enum Packing<T> {
+    Even(Even<T>),
+    Odd(Odd<T>),
 }
 
 pub struct RealFft<T> {
-    method: Method<T>,
+    packing: Packing<T>,
+    fft: ComplexFft<T>,
     n: usize,
-    /// The complex numbers that the method works on.
+    /// The complex numbers in all the sequences.
     points: usize,
 }
 
 impl<T: Real> RealFft<T> {
     pub fn plan(runtime: &Runtime, n: usize) -> Result<Arc<Self>> {
         cached(n, || {
-            let method = Method::choose(runtime, n)?;
-            let points = match &method {
-                Method::Even(..) => n / 2,
-                Method::Odd(odd, _) => odd.total(),
-                Method::Chirp(..) => Chirp::<T>::points(n),
-                Method::Dense(dense) => dense.scratch_len(),
+            let (len, points, packing) = if n.is_multiple_of(2) {
+                (n / 2, n / 2, Packing::Even(Even::new(n)?))
+            } else {
+                let odd = Odd::new(n)?;
+                (odd.len, odd.total(), Packing::Odd(odd))
             };
-            Ok(Self { method, n, points })
+            Ok(Self { packing, fft: ComplexFft::new(runtime, len)?, n, points })
         })
     }
 
@@ -97,12 +53,8 @@ impl<T: Real> RealFft<T> {
     }
 
     pub fn scratch(&self) -> Result<Buffer<Complex<T>>> {
-        let rest = match &self.method {
-            Method::Even(_, fft) => fft.scratch_len(),
-            Method::Odd(_, fft) | Method::Chirp(_, fft) => fft.scratch_len() + self.spare(),
-            Method::Dense(_) => self.spare(),
-        };
-        Buffer::new(self.points + rest)
+        let spare = if self.n.is_multiple_of(2) { 0 } else { self.spare() };
+        Buffer::new(spare + self.points + self.fft.scratch_len())
     }
 
     /// Writes the `n / 2 + 1` bins of `x`.
@@ -114,31 +66,18 @@ impl<T: Real> RealFft<T> {
         scratch: &mut [Complex<T>],
     ) -> Result<()> {
         let (staging, scratch) = scratch.split_at_mut(self.points);
-        match &self.method {
-            Method::Even(even, fft) => {
-                fft.run(runtime, Some(cast_slice(x)), staging, scratch)?;
+        match &self.packing {
+            Packing::Even(even) => {
+                self.fft.run(runtime, Some(cast_slice(x)), staging, scratch)?;
                 dispatch!(runtime.level, simd => even.after_forward(simd, staging, bins));
             }
-            Method::Odd(odd, fft) => {
+            Packing::Odd(odd) => {
                 dispatch!(runtime.level, simd => odd.before_forward(simd, x, staging));
-                fft.run(runtime, None, staging, scratch)?;
+                self.fft.run(runtime, None, staging, scratch)?;
                 odd.after_forward(staging, bins);
-            }
-            Method::Chirp(chirp, fft) => {
-                dispatch!(runtime.level, simd => chirp.before(simd, x, staging));
-                fft.run(runtime, None, staging, scratch)?;
-                dispatch!(runtime.level, simd => chirp.between(simd, staging));
-                fft.run(runtime, None, staging, scratch)?;
-                dispatch!(runtime.level, simd => chirp.after(simd, staging, bins));
-            }
-            Method::Dense(dense) => {
-                dispatch!(runtime.level, simd => dense.forward(simd, x, bins, staging));
             }
         }
         bins[0].im = T::zero();
-        if self.n.is_multiple_of(2) {
-            bins[self.n / 2].im = T::zero();
-        }
         Ok(())
     }
 
@@ -150,10 +89,10 @@ impl<T: Real> RealFft<T> {
         x: &mut [T],
         scratch: &mut [Complex<T>],
     ) -> Result<()> {
-        if let Method::Even(even, fft) = &self.method {
+        if let Packing::Even(even) = &self.packing {
             let (staging, scratch) = scratch.split_at_mut(self.points);
             dispatch!(runtime.level, simd => even.before_inverse(simd, bins, staging));
-            return fft.run(runtime, Some(staging), cast_slice_mut(x), scratch);
+            return self.fft.run(runtime, Some(staging), cast_slice_mut(x), scratch);
         }
         // The Hartley transform is its own inverse.
         let (spare, scratch) = scratch.split_at_mut(self.spare());
