@@ -43,7 +43,7 @@ real!(f32, f32s);
 real!(f64, f64s);
 
 /// `floor(log2(|value|))`; below -1022 for zero.
-pub fn exponent(value: f64) -> i32 {
+fn exponent(value: f64) -> i32 {
     (value.abs().to_bits() >> 52) as i32 - 1023
 }
 

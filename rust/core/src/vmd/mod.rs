@@ -3,6 +3,8 @@
 //! The method mirrors the signal and filters its spectrum. That spectrum is the signal's DCT-II
 //! times a fixed phase, and every filter is real, so the iteration runs on `n` real numbers a mode.
 
+mod grid;
+mod iteration;
 mod solver;
 mod sweep;
 
@@ -65,13 +67,13 @@ pub fn vmd<T: Real>(
     let n_rows = output.n_iter.len();
     let n = signals.len() / n_rows;
     let dct = Dct::plan(runtime, n)?;
-    let sweep_cost = n * options.start.len() * size_of::<T>() / 64 + 20;
+    let sweep_cost = iteration::sweep_cost::<T>(n, options.start.len());
     // Threads share either the rows or the bins of each row. The result is the same.
     let by_row = n_rows >= runtime.threads || !runtime.would_share(sweep_cost);
     runtime.for_each(
         signals.chunks(n).zip(output.rows()),
         if by_row { n_rows * sweep_cost * options.max_iter.min(100) } else { 0 },
-        || Solver::new(runtime, &dct, options, n, if by_row { 0 } else { sweep_cost }),
+        || Solver::new(runtime, &dct, options, n, !by_row),
         |solver, (signal, output)| solver.decompose(signal, output),
     )
 }

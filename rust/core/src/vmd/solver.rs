@@ -2,33 +2,28 @@
 
 use fearless_simd::dispatch;
 
-use super::sweep::{Filter, Stripe, Sums};
+use super::grid::Grid;
+use super::iteration::{Axis, Input, Iteration};
 use super::{Options, Output};
-use crate::buffer::Buffer;
 use crate::fft::{Dct, DctScratch};
-use crate::lanes::WIDEST;
 use crate::real::Extent;
 use crate::{Error, Real, Result, Runtime};
 
-/// The most bins in a stripe. Sums are kept per stripe, which makes them the same on any threads.
-const STRIPE: usize = 4096;
-const STRIPES_PER_TASK: usize = 4;
+/// How far a mode's power on the grid may be from that on all bins, as a share of `sqrt(tol)`. The
+/// mode's own error is some five times that of its power, so it stays below the last step's size.
+const AGREEMENT: f64 = 0.1;
 
 pub struct Solver<'a, T> {
     runtime: &'a Runtime<'a>,
     dct: &'a Dct<T>,
     options: &'a Options<'a>,
-    filter: Filter,
-    /// The cost of a sweep, as far as threads are to share it.
-    shared_cost: usize,
-    /// The bins in a stripe, padded with zeros to whole vectors.
-    len: usize,
-    /// The values in a stripe.
-    stride: usize,
-    stripes: Buffer<T>,
-    sums: Vec<Sums>,
-    /// In bins.
-    centers: Vec<f64>,
+    /// Whether threads may share a sweep.
+    share: bool,
+    on_grid: Option<(Grid<T>, Iteration<'a, T>)>,
+    /// Made when a signal first needs it.
+    on_bins: Option<Iteration<'a, T>>,
+    /// The modes, by ascending centre.
+    order: Vec<usize>,
     scratch: DctScratch<T>,
 }
 
@@ -38,71 +33,50 @@ impl<'a, T: Real> Solver<'a, T> {
         dct: &'a Dct<T>,
         options: &'a Options<'a>,
         n: usize,
-        shared_cost: usize,
+        share: bool,
     ) -> Result<Self> {
-        let n_modes = options.start.len();
-        let len = n.div_ceil(n.div_ceil(STRIPE)).next_multiple_of(WIDEST);
-        let stride = len * (1 + n_modes + usize::from(options.tau > 0.0));
-        Ok(Self {
-            runtime,
-            dct,
-            options,
-            filter: Filter::new::<T>(options.alpha, n),
-            shared_cost,
-            len,
-            stride,
-            stripes: Buffer::new(n.div_ceil(len) * stride)?,
-            sums: vec![Sums::default(); n.div_ceil(len) * n_modes],
-            centers: vec![0.0; n_modes],
-            scratch: dct.scratch()?,
-        })
+        let on_grid = Grid::new(n, options)?.map(|mut grid| {
+            let per_cycle = (2 * n) as f64 / grid.spacing() as f64;
+            let axis = Axis { points: grid.points().len(), per_cycle, origin: grid.origin() };
+            Ok((grid, Iteration::new(runtime, options, axis, Input::Weights, share)?))
+        });
+        let (on_grid, scratch) = (on_grid.transpose()?, dct.scratch()?);
+        Ok(Self { runtime, dct, options, share, on_grid, on_bins: None, order: vec![], scratch })
     }
 
-    pub fn decompose(&mut self, signal: &[T], output: Output<T>) -> Result<()> {
-        let Output { modes, residual, centers, n_iter, converged } = output;
-        let (n, n_modes, level) = (signal.len(), self.centers.len(), self.runtime.level);
+    pub fn decompose(&mut self, signal: &[T], mut output: Output<T>) -> Result<()> {
+        let (n, n_modes, level) = (signal.len(), self.options.start.len(), self.runtime.level);
         let extent = dispatch!(level, simd => Extent::of(simd, signal))?;
-        (n_iter[0], converged[0]) = (0, extent.low == extent.high);
-        if converged[0] {
+        if extent.low == extent.high {
             // Iterating on a constant would only chase rounding errors.
-            modes.fill(T::zero());
-            modes[..n].copy_from_slice(signal);
-            residual.fill(T::zero());
-            for row in centers.chunks_mut(n_modes) {
+            (output.n_iter[0], output.converged[0]) = (0, true);
+            output.modes.fill(T::zero());
+            output.modes[..n].copy_from_slice(signal);
+            output.residual.fill(T::zero());
+            for row in output.centers.chunks_mut(n_modes) {
                 row.copy_from_slice(self.options.start);
                 row[0] = 0.0;
             }
             return Ok(());
         }
 
-        // Until the end, the residual's place in the output serves as room for the transforms.
+        // Until the end, the residual's place in the output holds the spectrum.
         let scale = extent.unit_scale();
-        self.dct.forward(self.runtime, signal, scale, residual, &mut self.scratch)?;
-        for (stripe, bins) in self.stripes.chunks_mut(self.stride).zip(residual.chunks(self.len)) {
-            let (front, rest) = stripe.split_at_mut(bins.len());
-            front.copy_from_slice(bins);
-            rest.fill(T::zero());
-        }
-        let (iterations, change) = self.iterate(n, centers)?;
-        (n_iter[0], converged[0]) = (iterations as i64, change <= self.options.tol);
+        self.dct.forward(self.runtime, signal, scale, output.residual, &mut self.scratch)?;
+        let (iterations, change) = match self.solve_on_grid(&mut output, T::one() / scale) {
+            Ok(Some(stop)) => stop,
+            Ok(None) | Err(Error::NotFinite) => {
+                self.solve_on_bins(&mut output, T::one() / scale)?
+            }
+            Err(error) => return Err(error),
+        };
+        (output.n_iter[0], output.converged[0]) = (iterations as i64, change <= self.options.tol);
 
-        let mut order: Vec<usize> = (0..n_modes).collect();
-        order.sort_by(|&a, &b| self.centers[a].total_cmp(&self.centers[b]));
-        for (&k, mode) in order.iter().zip(modes.chunks_mut(n)) {
-            self.runtime.check()?;
-            for (stripe, bins) in
-                self.stripes.chunks(self.stride).zip(residual.chunks_mut(self.len))
-            {
-                bins.copy_from_slice(&stripe[(1 + k) * self.len..][..bins.len()]);
-            }
-            self.dct.inverse(self.runtime, residual, T::one() / scale, mode, &mut self.scratch)?;
+        for row in output.centers.chunks_mut(n_modes) {
+            let unsorted = row.to_vec();
+            row.iter_mut().zip(&self.order).for_each(|(center, &k)| *center = unsorted[k]);
         }
-        for row in centers.chunks_mut(n_modes) {
-            self.centers.copy_from_slice(row);
-            for (center, &k) in row.iter_mut().zip(&order) {
-                *center = self.centers[k];
-            }
-        }
+        let Output { modes, residual, .. } = output;
         residual.copy_from_slice(signal);
         dispatch!(level, _ => for mode in modes.chunks(n) {
             residual.iter_mut().zip(mode).for_each(|(residual, &mode)| *residual -= mode);
@@ -110,78 +84,55 @@ impl<'a, T: Real> Solver<'a, T> {
         Ok(())
     }
 
-    /// Returns the number of iterations and the last relative change.
-    fn iterate(&mut self, n: usize, history: &mut [f64]) -> Result<(usize, f64)> {
-        let bins_per_cycle = (2 * n) as f64;
-        let record = |row: &mut [f64], centers: &[f64]| {
-            row.iter_mut().zip(centers).for_each(|(to, from)| *to = from / bins_per_cycle);
-        };
-        for (center, start) in self.centers.iter_mut().zip(self.options.start) {
-            *center = start * bins_per_cycle;
-        }
-        let mut rows = history.chunks_mut(self.centers.len());
-        let (mut iterations, mut change) = (0, f64::INFINITY);
-        while iterations < self.options.max_iter && change > self.options.tol {
-            if let Some(row) = rows.next() {
-                record(row, &self.centers);
+    /// As [`Self::solve_on_bins`], unless there is no grid or it proves too coarse for this signal.
+    fn solve_on_grid(&mut self, output: &mut Output<T>, unit: T) -> Result<Option<(usize, f64)>> {
+        let Some((grid, iteration)) = &mut self.on_grid else { return Ok(None) };
+        let (spectrum, level) = (&*output.residual, self.runtime.level);
+        dispatch!(level, simd => grid.weigh(simd, spectrum));
+        let stop = iteration.run(grid.points(), output.centers)?;
+        sort(&mut self.order, output.centers, self.options.start.len());
+        for (&k, mode) in self.order.iter().zip(output.modes.chunks_mut(spectrum.len())) {
+            self.runtime.check()?;
+            let expected = iteration.mode(k, grid.points());
+            let (bins, power) = dispatch!(level, simd => grid.filter(simd, spectrum));
+            let confirmed = (power - expected).abs() <= AGREEMENT * self.options.tol.sqrt() * power;
+            if !confirmed {
+                return Ok(None);
             }
-            iterations += 1;
-            self.sweep(iterations)?;
-            change = self.recenter()?;
+            self.dct.inverse(self.runtime, bins, unit, mode, &mut self.scratch)?;
         }
-        let last = history.len() - self.centers.len();
-        record(&mut history[last..], &self.centers);
-        Ok((iterations, change))
+        Ok(Some(stop))
     }
 
-    fn sweep(&mut self, iteration: usize) -> Result<()> {
-        let Self { runtime, filter, len, stride, ref centers, .. } = *self;
-        let tau = T::of(self.options.tau);
-        let run = |first: usize, stripes: &mut [T], sums: &mut [Sums]| {
-            let stripes = stripes.chunks_mut(stride).zip(sums.chunks_mut(centers.len()));
-            for (i, (values, sums)) in stripes.enumerate() {
-                let stripe = Stripe { values, len, first: (first + i) * len };
-                dispatch!(runtime.level, simd => stripe.sweep(simd, filter, tau, centers, sums));
-            }
-            Ok(())
+    /// Writes the modes and the centres. Returns the number of iterations and the last change.
+    fn solve_on_bins(&mut self, output: &mut Output<T>, unit: T) -> Result<(usize, f64)> {
+        let (runtime, n) = (self.runtime, output.residual.len());
+        let axis = Axis { points: n, per_cycle: (2 * n) as f64, origin: 0.0 };
+        let iteration = match &mut self.on_bins {
+            Some(iteration) => iteration,
+            none => none.insert(Iteration::new(
+                runtime,
+                self.options,
+                axis,
+                Input::Spectrum,
+                self.share,
+            )?),
         };
-        if self.sums.len() <= STRIPES_PER_TASK * centers.len() {
-            // A short sweep takes not much longer than a look at the clock.
-            if iteration.is_multiple_of(64) {
-                runtime.check()?;
-            }
-            return run(0, &mut self.stripes, &mut self.sums);
+        let stop = iteration.run(output.residual, output.centers)?;
+        sort(&mut self.order, output.centers, self.options.start.len());
+        for (&k, mode) in self.order.iter().zip(output.modes.chunks_mut(n)) {
+            runtime.check()?;
+            iteration.mode(k, output.residual);
+            self.dct.inverse(runtime, output.residual, unit, mode, &mut self.scratch)?;
         }
-        let stripes = self.stripes.chunks_mut(STRIPES_PER_TASK * stride);
-        let tasks = stripes.zip(self.sums.chunks_mut(STRIPES_PER_TASK * centers.len())).enumerate();
-        runtime.for_each(
-            tasks,
-            self.shared_cost,
-            || Ok(()),
-            |(), (task, (stripes, sums))| run(task * STRIPES_PER_TASK, stripes, sums),
-        )
+        Ok(stop)
     }
+}
 
-    /// Moves each centre to the centre of gravity of its mode's power; returns the relative change.
-    fn recenter(&mut self) -> Result<f64> {
-        let (n_modes, mut relative) = (self.centers.len(), 0.0);
-        for (k, center) in self.centers.iter_mut().enumerate() {
-            let (mut power, mut moment, mut change) = (0.0, 0.0, 0.0);
-            for sums in self.sums[k..].iter().step_by(n_modes) {
-                power += sums.power;
-                moment += sums.moment;
-                change += sums.change;
-            }
-            if !(moment + change).is_finite() {
-                return Err(Error::NotFinite);
-            }
-            if power > 0.0 {
-                relative += change / power;
-                if k > 0 || !self.options.dc {
-                    *center = moment / power;
-                }
-            }
-        }
-        Ok(relative)
-    }
+/// Lists the modes in ascending order of the last row of `history`.
+fn sort(order: &mut Vec<usize>, history: &[f64], n_modes: usize) {
+    let centers = &history[history.len() - n_modes..];
+    order.clear();
+    order.extend(0..n_modes);
+    order.sort_by(|&a, &b| centers[a].total_cmp(&centers[b]));
 }
