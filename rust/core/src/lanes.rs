@@ -103,11 +103,6 @@ impl<S: Simd, T: Real> Lanes<S, T> {
     pub fn scale(self, factor: T) -> Self {
         Self { re: self.re * factor, im: self.im * factor }
     }
-
-    #[inline(always)]
-    pub fn scale_add(self, factor: T, sum: Self) -> Self {
-        Self { re: self.re.mul_add(factor, sum.re), im: self.im.mul_add(factor, sum.im) }
-    }
 }
 
 impl<S: Simd, T: Real> Add for Lanes<S, T> {
