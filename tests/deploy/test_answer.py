@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scipy.signal import resample_poly
+from scipy.signal import lfilter, resample_poly
 
 import bearingfast as bf
 from bearingfast.deploy.evidence import weigh
@@ -83,9 +83,9 @@ def test_labels_name_states(label, states):
 
 @pytest.mark.parametrize("state", ["normal", "inner", "outer"])
 def test_on_another_machine_the_evidence_gives_the_label(trained, signal_of, state):
-    # Played half as fast again, its resonances lie where the model has heard none.
-    signal = signal_of(state, seed=2, duration=6, machine=5, rpm=1200, bearing="6203")
-    result = predict_recording(trained, bf.Recording(signal, 18000), rpm=1800, bearing="6203")
+    signal = signal_of(state, seed=2, duration=4, machine=5, rpm=1200, bearing="6203")
+    signal = lfilter([1], [1, -0.9], signal)  # a softer mounting
+    result = predict_recording(trained, bf.Recording(signal, 12000), rpm=1200, bearing="6203")
     assert (result.label, result.familiar, result.basis) == (state, False, "physics")
     assert result.confidence == max(result.probabilities.values()) == result.probabilities[state]
     assert sum(result.probabilities.values()) == pytest.approx(1)

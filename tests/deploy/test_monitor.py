@@ -137,6 +137,9 @@ def test_memory_does_not_grow_with_the_stream(windows_of, signal_of):
         ({"hop_length": 256.0}, "hop_length"),
         ({"hop_length": 0}, "hop_length"),
         ({"healthy": ["fine"]}, "no label 'fine'"),
+        ({"baseline": 10}, "`baseline` applies only without a model"),
+        ({"rpm": 0}, "above 0"),
+        ({"rpm": [900, 900]}, "each of 1 channels"),
     ],
 )
 def test_bad_settings_are_named(trained, options, message):
@@ -163,3 +166,27 @@ def test_the_command_answers_live_and_ends_cleanly(model_file, signal_of, end, s
             process.stdin.write(window[3:])
         assert process.wait() == status
         assert b"Traceback" not in process.stderr.read()
+
+
+def test_the_command_needs_the_streams_rate(cli, model_file):
+    done = cli("monitor", model_file, "-")
+    assert done.status == 2
+    assert "--sample-rate" in done.err
+
+
+def test_with_no_model_the_first_seconds_are_the_baseline(signal_of):
+    sound, worn = signal_of("normal", duration=15), signal_of("outer", duration=6)
+    stream = np.stack(
+        [np.r_[sound, worn], np.r_[sound, sound[: len(worn)]], np.r_[sound, 0 * worn]]
+    )
+    command = [sys.executable, "-m", "bearingfast", "monitor", "-", "--sample-rate", "12000"]
+    command += ["--baseline", "10", "--channels", "3", "--rpm", "1800", "--bearing", "6205"]
+    done = subprocess.run(command, input=stream.T.tobytes(), capture_output=True, check=True)
+    decisions = [json.loads(line) for line in done.stdout.splitlines()]
+    assert {d["status"] for d in decisions if d["time"] <= 10} == {"baseline"}
+    assert not any(d["alarm"] for d in decisions if d["time"] <= 15)
+    assert [(d["reason"], d["faults"]) for d in decisions[-3:]] == [
+        ("fault", ["outer"]),
+        (None, []),
+        ("sensor", []),
+    ]

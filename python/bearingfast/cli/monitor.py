@@ -1,12 +1,12 @@
 import json
 import os
 import sys
-from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bearingfast.cli.common import ModelFile, note
+from bearingfast.cli.common import Catalogue, MachineClass, Scale, Unit, note, show
 from bearingfast.cli.models import open_model
 from bearingfast.errors import BearingfastError
 
@@ -14,58 +14,86 @@ _READ_BYTES = 2**20
 
 
 def monitor(
-    model: ModelFile,
-    source: Annotated[
-        str, typer.Argument(metavar="-", help="Little-endian float32 on standard input.")
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[MODEL] -",
+            help="A file that `train` wrote, and - for little-endian float32 on standard input.",
+        ),
     ],
-    sample_rate: Annotated[
-        float | None, typer.Option(help="The stream's rate in Hz, if it is not the model's.")
-    ] = None,
-    channels: Annotated[int, typer.Option(help="How many channels are interleaved.")] = 1,
+    sample_rate: Annotated[float | None, typer.Option(help="The stream's rate in Hz.")] = None,
+    n_channels: Annotated[
+        int, typer.Option("--channels", help="How many channels are interleaved.")
+    ] = 1,
+    rpm: Annotated[float | None, typer.Option(help="Shaft speed.")] = None,
     hop_length: Annotated[
-        int | None, typer.Option(help="Samples between decisions; by default one window.")
+        int | None, typer.Option(help="Samples between a model's decisions; by default one window.")
     ] = None,
     healthy: Annotated[
         list[str] | None, typer.Option(help="A label that raises no alarm. May be repeated.")
     ] = None,
-    agree: Annotated[int, typer.Option(help="Decisions in a row that change an alarm.")] = 3,
+    n_agree: Annotated[
+        int | None,
+        typer.Option("--agree", help="Decisions in a row that raise a known fault's alarm: 3."),
+    ] = None,
+    baseline: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="With no model: compare with the first seconds."),
+    ] = None,
+    bearing: Annotated[
+        str | None, typer.Option(help="With --baseline and --rpm; as for `diagnose`.")
+    ] = None,
+    catalogue: Catalogue = None,
+    machine_class: MachineClass = None,
+    unit: Unit = None,
+    scale: Scale = None,
 ) -> None:
-    """Classify a live stream, and write one JSON line per decision."""
-    if source != "-":
+    """Watch a live stream, and write one JSON line per decision."""
+    if words[-1] != "-" or len(words) > 2:
         raise BearingfastError(
-            f"{source}: `monitor` reads standard input; pass -, or use `predict`"
+            f"{words[-1]}: `monitor` reads standard input; pass -, or use `predict` or `trend`"
+        )
+    if sample_rate is None:
+        raise BearingfastError(
+            "a stream does not state its rate, and at a wrong one a fault can pass for health; "
+            "give --sample-rate"
         )
     import numpy as np
 
     from bearingfast.deploy.monitor import Monitor
+    from bearingfast.dsp.checks import number
+    from bearingfast.io.units import parse_unit
+    from bearingfast.physics import Bearing
+    from bearingfast.physics.catalogue import read_catalogue
 
-    clf = open_model(model)
+    factor = 1.0 if scale is None else number(scale, name="`scale`")
+    unit = None if unit is None else parse_unit(unit).name
+    own = read_catalogue(catalogue) if catalogue else None
+    model = open_model(Path(words[0])) if len(words) == 2 else None
     watcher = Monitor(
-        clf,
+        model,
         sample_rate=sample_rate,
-        n_channels=channels,
+        n_channels=n_channels,
+        rpm=rpm,
         hop_length=hop_length,
         healthy=healthy,
-        n_agree=agree,
+        n_agree=n_agree,
+        baseline=baseline,
+        unit=None if model else unit,  # a model's answers do not depend on it
+        bearing=None if bearing is None else Bearing.parse(bearing, own),
+        machine_class=machine_class,
     )
-    if sample_rate is None:
-        note(f"Expecting the model's {clf.sample_rate_:g} Hz; otherwise pass --sample-rate")
     if watcher.healthy:
         note(f"No alarm for: {', '.join(sorted(map(str, watcher.healthy)))}")
-    else:
+    elif model:
         note("warning: no label means healthy, so each raises the alarm; name one with --healthy")
     pending, ended = b"", False
-    try:
-        while not ended:
-            arrived = os.read(sys.stdin.fileno(), _READ_BYTES)
-            pending, ended = pending + arrived, not arrived
-            samples = np.frombuffer(pending, "<f4", len(pending) // (4 * channels) * channels)
-            pending = pending[samples.nbytes :]
-            for decision in watcher.feed(samples.reshape(-1, channels).T, last=ended):
-                sys.stdout.write(json.dumps(asdict(decision)) + "\n")
-            sys.stdout.flush()
-    except BrokenPipeError:
-        # Python flushes once more on exit, which would fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    if ended and pending:
+    while not ended:
+        arrived = os.read(sys.stdin.fileno(), _READ_BYTES)
+        pending, ended = pending + arrived, not arrived
+        samples = np.frombuffer(pending, "<f4", len(pending) // (4 * n_channels) * n_channels)
+        pending = pending[samples.nbytes :]
+        if decisions := watcher.feed(factor * samples.reshape(-1, n_channels).T, last=ended):
+            show("\n".join(json.dumps(vars(decision)) for decision in decisions))
+    if pending:
         note(f"warning: the stream ended inside a sample; {len(pending)} bytes were left over")

@@ -1,94 +1,119 @@
 """Live monitoring: chunks of samples in, a decision per window and channel out."""
 
-import math
-from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Callable, Collection
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from bearingfast.deploy.alarm import LASTING_SECONDS, Alarm, Reason
 from bearingfast.deploy.answer import model_rate
+from bearingfast.deploy.judges import Batch, ByBaseline, ByModel, Decision
 from bearingfast.deploy.predictor import TrainedModel
 from bearingfast.dsp.checks import integer
 from bearingfast.dsp.windows import Cutter
 from bearingfast.errors import BearingfastError
-from bearingfast.features.pipeline import Floats, speeds_of
-from bearingfast.io.quality import clipped_shares, has_dropout
-from bearingfast.physics.labels import HEALTHY, states_named
+from bearingfast.features.pipeline import speeds_of
+from bearingfast.physics import Bearing
 
 MOST_CHANNELS = 2**14
-Problem = Literal["nan", "dropout", "clipped"] | None
 _BATCH_SAMPLES = 2**22
 
 
-@dataclass(frozen=True, slots=True)
-class Decision:
-    """One window of one channel.
+class Monitor:
+    """Watches a stream, with a trained model or against the stream's own first seconds.
+
+    With a model, a channel's alarm rises after `n_agree` familiar windows in a row show a fault,
+    or once most of 1.5 s has been unfamiliar or has had a sensor problem. Without one, it rises
+    where `trend` would warn. The decisions do not depend on how the stream is cut into chunks.
+
+    Args:
+        clf: A `Predictor`, or a `FaultClassifier` that was fitted with a sample rate.
+        sample_rate: The stream's rate in Hz. With a model it defaults to the model's.
+        n_channels: How many channels a chunk has. Each has an alarm of its own.
+        rpm: The shaft speed, or one per channel.
+        hop_length: With a model: samples between decisions, at its rate; by default one window.
+        healthy: With a model: the labels that raise no alarm; by default those such as "normal".
+        n_agree: With a model: the windows in a row that raise or clear an alarm for a fault.
+        baseline: In place of a model: the seconds of sound running with which the stream starts.
+        unit: With `baseline`: the samples' unit, such as "g".
+        bearing: With `baseline` and `rpm`: lets the damaged part be named.
+        machine_class: With `baseline` and `unit`: makes zone D of ISO 20816-3 raise the alarm.
 
     Attributes:
-        time: Seconds from the start of the stream to the end of the window.
-        label: The most probable class; None where samples are missing.
-        confidence: Its probability, or None likewise.
-        familiar: Whether the window is like the training data.
-        alarm: Whether the channel's alarm stands.
-        channel: Its position, from 0.
-        problem: What is wrong with this window's samples: "nan", "dropout", "clipped" or None.
-        reason: Why the alarm stands: "fault", "unfamiliar", "level", "sensor" or None.
+        healthy: The labels that raise no alarm.
+
+    Raises:
+        BearingfastError: A setting is impossible or belongs to the other way of watching, or the
+            stream's rate is below the model's.
+
+    Examples:
+        >>> noise = np.random.default_rng(0).standard_normal(60_000)
+        >>> monitor = Monitor(sample_rate=4000, baseline=10)
+        >>> monitor.feed(noise)[-1].reason, monitor.feed(3 * noise)[-1].reason
+        (None, 'level')
     """
-
-    time: float
-    label: Any
-    confidence: float | None
-    familiar: bool
-    alarm: bool
-    channel: int
-    problem: Problem
-    reason: Reason | None
-
-
-class Monitor:
-    """Classifies a stream as the offline model would, however it is cut into chunks."""
 
     def __init__(
         self,
-        clf: TrainedModel,
+        clf: TrainedModel | None = None,
         *,
         sample_rate: float | None = None,
         n_channels: int = 1,
+        rpm: ArrayLike | None = None,
         hop_length: int | None = None,
         healthy: Collection[Any] | None = None,
-        n_agree: int = 3,
-        rpm: ArrayLike | None = None,
+        n_agree: int | None = None,
+        baseline: float | None = None,
+        unit: str | None = None,
+        bearing: Bearing | str | None = None,
+        machine_class: str | None = None,
     ) -> None:
-        rate = model_rate(clf, sample_rate, "the stream")
-        self._clf, self._labels = clf, clf.classes_.tolist()
-        self._source_rate = sample_rate or rate
         if integer(n_channels, name="`n_channels`") > MOST_CHANNELS:
-            raise BearingfastError(
-                f"`n_channels` is {n_channels:,}; the limit is {MOST_CHANNELS:,}"
+            raise BearingfastError(f"`n_channels` may be {MOST_CHANNELS:,} at most: {n_channels}")
+        self._rpm, self._ended = speeds_of(rpm, n_channels, "channel"), False
+        for_baseline = {"unit": unit, "bearing": bearing, "machine_class": machine_class}
+        self._judge: Callable[[Batch], list[Decision]]
+        if clf is not None:
+            _refuse("without a model", baseline=baseline, **for_baseline)
+            rate, length = model_rate(clf, sample_rate, "the stream"), clf.n_features_in_
+            hop = length if hop_length is None else integer(hop_length, name="`hop_length`")
+            agree = 3 if n_agree is None else integer(n_agree, name="`n_agree`")
+            self._judge = judge = ByModel(
+                clf, n_channels=n_channels, hop=hop, n_agree=agree, healthy=healthy
             )
-        length = clf.n_features_in_
-        hop = length if hop_length is None else integer(hop_length, name="`hop_length`")
-        n_agree = integer(n_agree, name="`n_agree`")
-        self.healthy = _healthy_labels(self._labels, healthy)
-        self._rpm = speeds_of(rpm, n_channels, "channel")
+            self.healthy = judge.healthy
+        elif baseline is None or sample_rate is None:
+            raise BearingfastError("give a model, or `sample_rate` and the seconds of a `baseline`")
+        else:
+            _refuse("with a model", hop_length=hop_length, healthy=healthy, n_agree=n_agree)
+            self._judge = watchers = ByBaseline(
+                self._rpm, sample_rate=sample_rate, baseline=baseline, **for_baseline
+            )
+            rate, length, hop, self.healthy = sample_rate, watchers.length, watchers.length, set()
+        self._rate = sample_rate or rate
         self._cutter = Cutter(
-            length, hop, from_rate=self._source_rate, to_rate=rate, n_channels=n_channels
+            length, hop, from_rate=self._rate, to_rate=rate, n_channels=n_channels
         )
-        # One knock can touch as many windows as overlap.
-        n_lasting = math.ceil(max(LASTING_SECONDS * rate, 3 * length) / hop)
-        self._alarms = [Alarm(n_agree, n_lasting) for _ in range(n_channels)]
-        self._ended = False
 
     def feed(
         self, chunk: ArrayLike, *, rpm: ArrayLike | None = None, last: bool = False
     ) -> list[Decision]:
-        """Take samples of shape (n,) or (n_channels, n); return the decisions they complete."""
+        """Take the stream's next samples.
+
+        Args:
+            chunk: Shape `(n,)` or `(n_channels, n)`, for any `n`. NaN marks missing samples.
+            rpm: With a model: the shaft speed from now on, or one per channel.
+            last: Ends the stream, and gives the decisions that the resampler still holds.
+
+        Returns:
+            The decisions that these samples complete, by time and then by channel.
+
+        Raises:
+            BearingfastError: The chunk has another shape, or the stream has ended.
+        """
         if self._ended:
             raise BearingfastError("the stream has ended; make a new Monitor for another")
-        samples, n_channels = np.atleast_2d(chunk), len(self._alarms)
+        samples, n_channels = np.atleast_2d(chunk), len(self._rpm)
         if not samples.size:
             samples = np.empty((n_channels, 0), np.float32)
         if samples.dtype.kind not in "iuf" or samples.shape[:-1] != (n_channels,):
@@ -97,64 +122,24 @@ class Monitor:
                 f"not {samples.dtype} in {samples.shape}"
             )
         if rpm is not None:
+            if isinstance(self._judge, ByBaseline):
+                raise BearingfastError("a baseline holds for one speed; give `rpm` to Monitor")
             self._rpm = speeds_of(rpm, n_channels, "channel")
         self._ended = last
         windows, recorded = self._cutter.feed(samples, last=last), self._cutter.as_recorded
-        times = (windows.starts + windows.length) * self._cutter.ratio / self._source_rate
+        ratio, length = self._cutter.ratio, windows.length
         step = max(_BATCH_SAMPLES // (n_channels * recorded.length), 1)
         decisions = []
-        for start in range(0, len(windows), step):
-            rows = slice(start, start + step)
-            batch = windows[rows].reshape(-1, windows.length)
-            raw = batch if recorded is windows else recorded[rows].reshape(-1, recorded.length)
-            with np.errstate(invalid="ignore", over="ignore"):
-                decisions += self._decide(batch, raw, times[rows].tolist())
-        return decisions
-
-    def _decide(self, windows: Floats, raw: NDArray[Any], times: list[float]) -> list[Decision]:
-        whole = np.asarray(np.isfinite(windows).all(axis=1))
-        if not whole.all():
-            windows = np.where(whole[:, None], windows, 0)
-        clipped = clipped_shares(raw)
-        found = self._clf.assess(windows, np.tile(self._rpm, len(times)), clipped=clipped)
-        columns = (
-            found.probabilities.argmax(axis=1),
-            found.probabilities.max(axis=1),
-            found.familiar,
-            whole,
-            has_dropout(raw),
-            clipped,
-        )
-        decisions = []
-        for row, values in enumerate(zip(*(column.tolist() for column in columns), strict=True)):
-            best, confidence, familiar, finite, dropout, clips = values
-            step, channel = divmod(row, len(self._alarms))
-            label = self._labels[best]
-            problem: Problem = None
-            if not finite:
-                problem, label, confidence = "nan", None, None
-            elif dropout:
-                problem = "dropout"
-            elif clips and not familiar:  # the training data may have clipped as much
-                problem = "clipped"
-            concern: Reason | None = None if label in self.healthy else "fault"
-            if problem or not familiar:
-                concern, familiar = "sensor" if problem else "unfamiliar", False
-            reason = self._alarms[channel].add(concern)
-            decisions.append(
-                Decision(
-                    times[step], label, confidence, familiar, bool(reason), channel, problem, reason
-                )
-            )
+        for first in range(0, len(windows), step):
+            rows = slice(first, first + step)
+            cut = windows[rows].reshape(-1, length)
+            raw = cut if recorded is windows else recorded[rows].reshape(-1, recorded.length)
+            times = [(at + length) * ratio / self._rate for at in windows.starts[rows].tolist()]
+            decisions += self._judge(Batch(cut, raw, times, self._rpm))
         return decisions
 
 
-def _healthy_labels(labels: list[Any], given: Collection[Any] | None) -> set[Any]:
-    if given is None:
-        return {label for label in labels if HEALTHY in states_named(label)}
-    wanted = set(map(str, [given] if np.isscalar(given) else given))
-    if unknown := wanted - set(map(str, labels)):
-        raise BearingfastError(
-            f"the model has no label {min(unknown)!r}; its labels are {', '.join(map(str, labels))}"
-        )
-    return {label for label in labels if str(label) in wanted}
+def _refuse(where: str, **settings: Any) -> None:
+    for name, value in settings.items():
+        if value is not None:
+            raise BearingfastError(f"`{name}` applies only {where}; leave it out")
