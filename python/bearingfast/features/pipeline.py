@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from bearingfast import dsp
 from bearingfast.dsp.resample import PASSBAND
 from bearingfast.errors import BearingfastError
-from bearingfast.io.quality import at_extremes, has_dropout
+from bearingfast.io.quality import at_extremes
 
 Floats = NDArray[np.float32]
 Normalization = Literal["zscore", "minmax"]
@@ -212,7 +212,3 @@ def speeds_of(rpm: ArrayLike | None, count: int, each: str = "window") -> Floats
             "leave it out where it is unknown"
         )
     return np.full(count, speeds)
-
-
-def stands_still(windows: NDArray[np.floating]) -> NDArray[np.bool_]:
-    return has_dropout(windows, resampled=True)
