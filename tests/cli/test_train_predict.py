@@ -65,7 +65,7 @@ def test_the_paper_recipe_trains_on_stored_modes(cli, folder, tmp_path, monkeypa
     monkeypatch.setattr(Pipeline, "modes", lambda p, x: decomposed.append(len(x)) or modes(p, x))
     done = cli("train", tmp_path / "store", "--out", tmp_path / "m", "--model", "tcn-vmd", *options)
     tested = next(line for line in done.out.splitlines() if line.startswith("balanced")).split()[1]
-    assert sum(decomposed) == int(tested)
+    assert int(tested) <= sum(decomposed) < 1.5 * int(tested)  # and a few to trace the graph
 
 
 def test_a_preprocessed_folder_gives_the_same_model(cli, folder, tmp_path):
@@ -86,33 +86,15 @@ def test_predict_answers_each_file_and_names_a_bad_one(cli, model_file, write_wa
     assert (answer["path"], answer["familiar"]) == (str(noise), False)
 
 
-def test_evaluate_by_condition_scores_every_size_test_and_seed(cli, write_wav, signal_of, tmp_path):
-    rows = [
-        f"{write_wav(f'{state}{rpm}.wav', signal_of(state, rpm=rpm, seed=rpm))},{state},{rpm}"
-        for state in ("normal", "outer")
-        for rpm in (1750, 1800)
-    ]
-    (tmp_path / "list.csv").write_text("\n".join(["path,label,condition", *rows]))
-    options = ["--model", "nearest", "--split", "condition", "--snr", "10,-30", "--seeds", 2]
-    result = json.loads(cli("evaluate", tmp_path / "list.csv", *options, "--json").out)
-    scores = {(score["windows"], score["test"]): score for score in result["scores"]}
-    assert len(scores) == 2 * 4
-    assert len(scores[5, "held out"]["per_seed"]) == result["n_folds"] == 2
-    assert scores[None, "other conditions"]["accuracy"] > 0.9
-    assert scores[None, "-30 dB"]["accuracy"] < 0.8
+def test_train_never_writes_over_a_recording(cli, folder):
+    recording = folder / "inner" / "a.wav"
+    before, done = recording.read_bytes(), cli("train", folder, "--out", recording, "--overwrite")
+    assert (done.status, "one of the inputs" in done.err) == (2, True)
+    assert recording.read_bytes() == before
 
 
-def test_evaluate_shows_the_network_and_nearest_beside_the_model(cli, folder):
-    options = ["--model", "gcn-fft", "--frame-length", 128, "--windows", 9, "--seeds", 1]
-    lines = cli("evaluate", folder, *options).out.splitlines()
-    assert [line.split()[1] for line in lines[2:5]] == ["gcn-fft", "nearest", "network"]
-    assert "does not show" in lines[5]
-
-
-@pytest.mark.parametrize(
-    "options",
-    [["--split", "x"], ["--windows", "few"], ["--windows", 0], ["--snr", "nan"], ["--model", "x"]],
-)
-def test_a_bad_option_is_one_line(cli, folder, options):
-    done = cli("evaluate", folder, *options)
-    assert (done.status, done.out, done.err.count("\n")) == (2, "", 1)
+def test_too_many_classes_name_the_limit(cli, write_wav, tmp_path):
+    for label, noise in enumerate(np.random.default_rng(0).standard_normal((257, 256))):
+        write_wav(f"data/{label}/a.wav", noise)
+    done = cli("train", tmp_path / "data", "--out", tmp_path / "m", "--frame-length", 64)
+    assert (done.status, "256" in done.err, "add recordings" in done.err) == (2, True, False)

@@ -4,18 +4,18 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from bearingfast import BearingfastError
+from bearingfast.datasets.leaks import Placement
 from bearingfast.datasets.noise import add_noise
-from bearingfast.datasets.splits import Layout, split, strictest_split
+from bearingfast.datasets.splits import WindowLayout, caveat, split, strictest_split
+from bearingfast.io import Facts
 
 
 def layout_of(recordings):
     """From (label, length, bearing, condition), with windows of 64 at a hop of 16."""
-    rows = [
-        (label, index, offset, span, bearing, condition)
-        for index, (label, span, bearing, condition) in enumerate(recordings)
-        for offset in range(0, span - 63, 16)
-    ]
-    return Layout(64, *map(np.array, zip(*rows, strict=True)))
+    files = [Facts(label=label, bearing_id=b, condition=c) for label, _, b, c in recordings]
+    spans = np.array([span for _, span, _, _ in recordings])
+    apart = Placement(np.arange(len(files)), 0 * spans, spans, {})
+    return WindowLayout.of(files, [np.arange(0, span - 63, 16) for span in spans], 64, apart)
 
 
 def samples(layout, rows):
@@ -38,9 +38,28 @@ def test_nothing_lies_on_both_sides_and_training_keeps_every_class(by, recording
     for fold in folds:
         assert not samples(layout, fold.train) & samples(layout, fold.test)
         assert set(layout.label[fold.train]) == set(layout.label)
-        if by != "time":
-            unit, held = getattr(layout, by), fold.test if fold.cross is None else fold.cross
+        held = fold.test if fold.cross is None else fold.cross
+        bearings = layout.text("bearing_id")
+        several = min(layout.count_per_class(bearings).values()) > 1
+        units = {"recording": layout.recording, "condition": layout.text("condition")}
+        if (unit := (units | ({"bearing": bearings} if several else {})).get(by)) is not None:
             assert not set(unit[fold.train]) & set(unit[held])
+
+
+def test_a_class_with_one_bearing_is_held_out_as_strictly_as_it_allows_and_that_is_said():
+    files = zip("aaabbbbc", "pppqqrrs", strict=True)
+    layout = layout_of([(label, 500, bearing, "") for label, bearing in files])
+    folds = split(layout, "bearing")
+    assert [sorted(set(layout.file[f.test])) for f in folds] == [[0, 2, 3, 4, 7], [1, 5, 6, 7]]
+    assert [sorted(set(layout.file[f.train])) for f in folds] == [[1, 5, 6, 7], [0, 2, 3, 4, 7]]
+    said = caveat(layout, "bearing", folds)
+    assert "by recording and so easier: a." in said
+    assert "by time and so easier: c." in said
+
+
+def test_a_split_by_bearing_without_a_second_bearing_claims_no_new_one():
+    layout = layout_of([(label, 500, label, "") for label in "aabb"])
+    assert "no test bearing is new" in caveat(layout, "bearing", split(layout, "bearing"))
 
 
 @pytest.mark.parametrize(

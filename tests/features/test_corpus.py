@@ -6,6 +6,7 @@ from bearingfast.dsp.resample import resample
 from bearingfast.evaluation.holdout import train
 from bearingfast.features import corpus as module
 from bearingfast.features.corpus import load_corpus
+from bearingfast.features.preprocess import preprocess
 
 
 @pytest.fixture
@@ -15,16 +16,115 @@ def folder(write_wav, signal_of, tmp_path):
     return tmp_path
 
 
+@pytest.fixture(params=["files", "preprocessed"])
+def load(request, tmp_path_factory):
+    """`load_corpus`, straight from the files or by way of a preprocessed folder."""
+    if request.param == "files":
+        return load_corpus
+    new = tmp_path_factory.mktemp
+    return lambda data, **how: load_corpus(preprocess(data, new("stored")).store.folder, **how)
+
+
+@pytest.fixture
+def manifest(write_wav, signal_of, tmp_path):
+    """Lists four recordings, with the columns that are given."""
+
+    def write(**columns):
+        for seed in range(4):
+            write_wav(f"{seed}.wav", signal_of("normal", seed=seed, duration=0.2))
+        columns = {"path": [f"{seed}.wav" for seed in range(4)]} | columns
+        rows = [columns, *zip(*columns.values(), strict=True)]
+        (tmp_path / "manifest.csv").write_text("\n".join(",".join(map(str, r)) for r in rows))
+        return tmp_path / "manifest.csv"
+
+    return write
+
+
+def per_file(layout, values):
+    return values[np.unique(layout.file, return_index=True)[1]].tolist()
+
+
 @pytest.mark.parametrize("change", [lambda x: x, lambda x: np.round(9810 * x), lambda x: x[:5000]])
-def test_a_copy_is_used_once_and_refused_under_another_label(folder, write_wav, signal_of, change):
-    clean = load_corpus(folder)
+def test_a_copy_is_used_once_and_refused_under_another_label(
+    load, folder, write_wav, signal_of, change
+):
+    clean = load(folder)
     write_wav("outer/b.wav", change(signal_of("outer")))
-    corpus = load_corpus(folder)
+    corpus = load(folder)
     assert corpus.notes == ["outer/b.wav is a duplicate of outer/a.wav; it is used once"]
     np.testing.assert_array_equal(corpus.windows, clean.windows)
     write_wav("inner/c.wav", change(signal_of("outer")))
     with pytest.raises(bf.BearingfastError, match="same recording under two labels"):
-        load_corpus(folder)
+        load(folder)
+
+
+@pytest.mark.parametrize("rate", [12000, 51200])
+def test_overlapping_files_of_white_noise_score_at_chance(load, write_wav, tmp_path, rate):
+    for seed, label in enumerate("ab"):
+        noise = np.random.default_rng(seed).standard_normal(8 * rate)
+        for number in range(8):
+            write_wav(f"{label}/{number}.wav", noise[number * (rate // 2 + 1) :][: 4 * rate], rate)
+    corpus = load(tmp_path)
+    assert corpus.notes[-1].endswith("16 make 2")
+    test = train(corpus, model="nearest").holdout
+    [counts] = test.confusions.values()
+    assert test.split == "time"
+    assert np.trace(counts) / counts.sum() < 0.65
+
+
+def test_the_channels_of_one_file_are_one_recording(load, write_wav, tmp_path):
+    for seed, label in enumerate("ab"):
+        write_wav(f"{label}.wav", np.random.default_rng(seed).standard_normal((2048, 3)))
+    (tmp_path / "manifest.csv").write_text("path,label,channel\na.wav,a,all\nb.wav,b,0\nb.wav,b,1")
+    layout = load(tmp_path).layout
+    assert per_file(layout, layout.recording) == [0, 0, 0, 3, 3]
+
+
+def test_windows_carry_their_rows_speed_or_else_the_given_one(load, manifest):
+    listed = manifest(label="aabb", rpm=[900, "", 900, 1500])
+    layout = load(listed).layout
+    np.testing.assert_array_equal(per_file(layout, layout.rpm), [900, np.nan, 900, 1500])
+    layout = load(listed, rpm=1480).layout
+    assert per_file(layout, layout.rpm) == [900, 1480, 900, 1500]
+
+
+@pytest.mark.parametrize(
+    ("speeds", "telltale"),
+    [([900, 900, 1500, 1500], "ab"), ([900, 1500, 903, 1497], ""), ([900, 900, "", ""], "")],
+)
+def test_one_speed_per_label_is_noted(load, manifest, speeds, telltale):
+    notes = load(manifest(label="aabb", rpm=speeds)).notes
+    assert [note.split(",")[0] for note in notes] == [
+        f"the speed alone gives away the label {label}" for label in telltale
+    ]
+
+
+def test_any_column_can_be_the_label(load, manifest):
+    listed = manifest(label="abcd", Fault="xxyy", condition="pqpq")
+    for column, expected in {"fault": "xxyy", "condition": "pqpq"}.items():
+        layout = load(listed, label=column).layout
+        assert per_file(layout, layout.label) == list(expected)
+    with pytest.raises(bf.BearingfastError, match="choose from label, condition, fault"):
+        load(listed, label="size")
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"point": "aabb"}, "no labels.*bearingfast trend"),
+        ({"label": "aaaa"}, "two classes.*bearingfast trend"),
+        ({"label": ["a", "", "b", "b"]}, "line 3: has no label"),
+        ({"label": "aabb", "rpm": [900, 0, 900, 900]}, "1.wav: rpm is 0"),
+    ],
+)
+def test_a_manifest_that_cannot_train_says_why(load, manifest, columns, message):
+    with pytest.raises(bf.BearingfastError, match=message):
+        load(manifest(**columns))
+
+
+def test_columns_that_training_does_not_use_may_hold_anything(load, manifest):
+    odd = {"time": ["morning"] * 4, "bearing": [6309] * 4, "unit": "VVVV", "repaired": "2222"}
+    assert train(load(manifest(label="aabb", **odd)), model="nearest").holdout.split == "recording"
 
 
 @pytest.mark.parametrize("recipe", ["robust", "paper"])

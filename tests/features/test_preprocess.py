@@ -1,5 +1,6 @@
 """Preprocessing to disk: its content, and what it survives."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -18,9 +19,8 @@ import bearingfast as bf
 from bearingfast import BearingfastError
 from bearingfast.dsp.resample import resample
 from bearingfast.features import preprocess as preprocessing
-from bearingfast.features import shards
 from bearingfast.features.preprocess import preprocess
-from bearingfast.features.store import Store
+from bearingfast.features.store import Store, shards
 from bearingfast.io import channel
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "preprocessed-v1"
@@ -120,15 +120,16 @@ def test_a_finished_folder_is_left_untouched(recordings, out):
 def test_a_full_disk_stops_the_job_and_a_rerun_keeps_its_shards(
     recordings, out, small_shards, fresh, monkeypatch
 ):
-    room, fsync = iter(range(25)), os.fsync
+    room, write = iter(range(25)), shards.write_array
 
-    def fill_up(descriptor):
+    def fill_up(path, *array):
+        write(path, *array)
         if next(room, None) is None:
+            os.truncate(path, 200)
             raise OSError(28, "No space left on device")
-        fsync(descriptor)
 
     with monkeypatch.context() as patch:
-        patch.setattr(os, "fsync", fill_up)
+        patch.setattr(shards, "write_array", fill_up)
         with pytest.raises(BearingfastError, match="No space left"):
             preprocess(recordings, out)
     with pytest.raises(BearingfastError, match="unfinished"):
@@ -201,7 +202,7 @@ def test_changes_are_refused_and_overwrite_leaves_nothing_stale(change, recordin
         file.rename(recordings / "normal" / "a.wav")
     elif change == "removal":
         file.unlink()
-    with pytest.raises(BearingfastError, match=r"other inputs or settings .*--overwrite"):
+    with pytest.raises(BearingfastError, match=r"other inputs or settings .*`overwrite`"):
         preprocess(recordings, out, **options)
     assert contents(out) == before
     preprocess(recordings, out, overwrite=True, **options)
@@ -233,8 +234,8 @@ def test_a_recording_listed_twice_shares_its_shards(recordings, out):
 def test_a_file_that_changes_during_the_job_is_not_stored(recordings, out, monkeypatch):
     survey = shards.survey
 
-    def survey_then_change(entry, *options):
-        found = survey(entry, *options)
+    def survey_then_change(entry, **options):
+        found = survey(entry, **options)
         if entry.path.name == "a.wav":
             record(entry.path, seconds=2)
         return found
@@ -282,9 +283,51 @@ def test_the_folder_of_format_1_opens():
     assert store.graph("indices").shape == (8, 3)
 
 
+def as_format_1(folder):
+    """Reword a finished folder as release 0.1.0 wrote it, whose keys hash fewer settings."""
+    about = json.loads((folder / "preprocessed.json").read_text())
+    first = json.loads((FIXTURE / "preprocessed.json").read_text())
+    settings = about["settings"] | {"release": "0.1.0"}
+    settings["pipeline"] = {k: settings["pipeline"][k] for k in first["settings"]["pipeline"]}
+    rows = [{k: row[k] for k in first["recordings"][0]} for row in about["recordings"]]
+    for row in rows:
+        digest = hashlib.sha256((folder.with_name("data") / row["name"]).read_bytes()).hexdigest()
+        text = json.dumps([[digest, None, None, row["source_rate"]], settings], sort_keys=True)
+        key = hashlib.sha256(text.encode()).hexdigest()[:20]
+        for path in list(folder.glob(f"shards/{row['key']}-*")):
+            path.rename(path.with_name(key + path.name[20:]))
+        row["key"] = key
+    about |= {"format_version": 1, "settings": settings, "recordings": rows}
+    (folder / "preprocessed.json").write_text(json.dumps(about))
+
+
+def test_a_rerun_on_format_1_keeps_every_shard_and_can_add_to_them(recordings, out):
+    preprocess(recordings, out)
+    as_format_1(out)
+    before = stamps(out)
+    assert preprocess(recordings, out).store.format_version == 1
+    assert stamps(out) == before
+    kept = stamps(out, "*-0*.npy")
+    record(recordings / "normal" / "new.wav", seed=9)
+    result = preprocess(recordings, out)
+    assert (result.n_processed, len(result.store)) == (1, 4 * 43)
+    assert kept.items() < stamps(out).items()
+    assert preprocess(recordings, out).n_processed == 0
+
+
+def test_another_scale_is_another_recording(recordings, out):
+    first = preprocess(bf.read_manifest(recordings), out).store.recordings[0].windows()
+    scaled = bf.read_manifest(recordings, scale=4, unit="g")
+    with pytest.raises(BearingfastError, match="scale has changed"):
+        preprocess(scaled, out)
+    stored = preprocess(scaled, out, overwrite=True).store.recordings[0]
+    np.testing.assert_array_equal(stored.windows(), 4 * first)
+    assert stored.read().unit == "g"
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [('"format_version": 1', '"format_version": 2', "upgrade"), ('"classes"', '"x"', "damaged")],
+    [('"format_version": 1', '"format_version": 99', "upgrade"), ('"classes"', '"x"', "damaged")],
 )
 def test_a_newer_or_damaged_folder_is_a_clear_error(old, new, message, out):
     about = shutil.copytree(FIXTURE, out) / "preprocessed.json"

@@ -6,6 +6,7 @@ import pytest
 import torch
 from torch.utils.data import DataLoader
 
+from bearingfast.features.preprocess import preprocess
 from bearingfast.features.torch_data import WindowDataset
 
 
@@ -22,6 +23,24 @@ def test_a_loader_with_workers_gives_every_window_once(dataset):
         np.testing.assert_array_equal(torch.cat([getattr(b, field) for b in batches]), stored)
     labels = torch.cat([batch.label for batch in batches])
     assert [dataset.classes[label] for label in labels] == ["inner"] * 4 + ["normal"] * 4
+    assert torch.cat([batch.recording for batch in batches]).tolist() == [0] * 4 + [1] * 4
+
+
+@pytest.mark.parametrize("by", [None, "time"])
+def test_no_sample_lies_on_both_sides_of_a_split(by, write_wav, tmp_path):
+    # Each sample's value names it. Every recording is cut into three files that overlap.
+    values = np.random.default_rng(0).permutation(4 * 8000).reshape(2, 2, 8000)
+    for label, number, part in np.ndindex(2, 2, 3):
+        write_wav(
+            f"data/{label}/{part}{number}.wav", values[label, number, 2000 * part :][:4000] * 1.0
+        )
+    dataset = WindowDataset(preprocess(tmp_path / "data", tmp_path / "out").store.folder)
+    folds = dataset.split(by)
+    assert len(folds) == (1 if by else 2)
+    for fold in folds:
+        train, test = (next(iter(DataLoader(side, batch_size=1000))) for side in fold)
+        assert not np.intersect1d(train.window, test.window).size
+        assert set(train.label.tolist()) == set(test.label.tolist()) == {0, 1}
 
 
 def test_a_spawned_worker_is_sent_no_samples(dataset):

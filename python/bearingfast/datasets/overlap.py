@@ -52,7 +52,7 @@ class Timeline:
         self._tree = KDTree(shapes)
 
     def search(self, index: int, samples: Samples, first: int = 0) -> Iterator[int]:
-        """Link, and yield, the recordings that start in a stretch of `index` from sample `first`."""
+        """Link and yield the recordings that start in this part of `index`, from `first` on."""
         for begin in range(0, len(samples), _BLOCK):
             block, misses = samples[begin : begin + _BLOCK + START], 0
             for other, lag in self._candidates(block):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from bearingfast.datasets.splits import Indices, caveat, split, strictest_split
 from bearingfast.errors import BearingfastError
 from bearingfast.evaluation.metrics import confusion, recalls
-from bearingfast.evaluation.own_network import available
+from bearingfast.evaluation.own_network import available, check_logits
 from bearingfast.features.corpus import Corpus
 from bearingfast.training.classifier import FaultClassifier
 from bearingfast.training.loop import Progress
@@ -87,13 +87,16 @@ def fit_corpus(
         settings = get_recipe(recipe, model)
         settings = replace(settings, pipeline=corpus.framing.adapt(settings.pipeline))
         clf = FaultClassifier(model, settings, seed, corpus.framing.sample_rate, device=device)
-        return clf.fit(
+        clf.fit(
             corpus.windows[rows],
             corpus.layout.label[rows],
             corpus.layout.rpm[rows],
             modes=None if corpus.modes is None else corpus.modes[rows],
             progress=progress,
         )
+        if ":" in model:
+            check_logits(clf, corpus.windows[:2])
+    return clf
 
 
 def train(

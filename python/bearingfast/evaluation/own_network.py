@@ -10,7 +10,9 @@ from pathlib import Path
 from torch import nn
 
 from bearingfast.errors import BearingfastError
+from bearingfast.features.pipeline import Floats
 from bearingfast.models.table import ARCHITECTURES, Architecture
+from bearingfast.training.classifier import FaultClassifier
 
 _READS = {"series": ("signal", "modes", None), "graph": (None, "signal", "spectra")}
 """The class attributes that choose a network's inputs, and their values, the default first."""
@@ -34,6 +36,13 @@ def available(model: str) -> Iterator[None]:
         ) from error
     finally:
         del ARCHITECTURES[model]
+
+
+def check_logits(clf: FaultClassifier, windows: Floats) -> None:
+    """Refuse a fitted network with logits to spare, which its loss does not mind."""
+    logits = clf.network_(clf.network_inputs(windows))  # type: ignore[misc]
+    if logits.shape != (len(windows), len(clf.classes_)):
+        raise ValueError(f"{logits.shape[1]} logits for {len(clf.classes_)} classes")
 
 
 def _architecture(model: str) -> Architecture:

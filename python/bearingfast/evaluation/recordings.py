@@ -1,4 +1,4 @@
-"""Held-out recordings as a whole: their answers as `predict` gives them, and the list of a split."""
+"""Whole files in an evaluation: their answers as `predict` gives them, and a split's list."""
 
 import csv
 from collections.abc import Mapping, Sequence

@@ -58,8 +58,9 @@ class WindowDataset(Dataset[Sample]):
         >>> import pathlib, tempfile
         >>> from bearingfast.features.preprocess import preprocess
         >>> from bearingfast.io import Entry
+        >>> noise = np.random.default_rng(0).random(8192)
         >>> with tempfile.TemporaryDirectory() as folder:
-        ...     np.save(path := pathlib.Path(folder, "a.npy"), np.random.default_rng(0).random(8192))
+        ...     np.save(path := pathlib.Path(folder, "a.npy"), noise)
         ...     _ = preprocess([Entry(path, label="normal", sample_rate=12000)], f"{folder}/out")
         ...     [(train, test)] = WindowDataset(f"{folder}/out").split("time")
         ...     len(train), len(test), tuple(test[0].modes.shape)
@@ -94,7 +95,7 @@ class WindowDataset(Dataset[Sample]):
             One `(train, test)` per fold. Their `.indices` also select the nodes of `to_pyg`.
 
         Raises:
-            BearingfastError: If the recordings do not allow that split, or two labels share samples.
+            BearingfastError: If the data does not allow that split, or two labels share samples.
         """
         files, length = self.store.recordings, self.store.settings.framing.frame_length
         layout = WindowLayout.of(files, [f.offsets for f in files], length, place_stored(files))
