@@ -16,9 +16,6 @@ from bearingfast.io.quality import troubles
 from bearingfast.physics import PARTS, Bearing, Diagnosis, diagnose
 from bearingfast.physics.labels import HEALTHY, states_named
 
-FAMILIAR_SHARE = 0.4
-"""A recording is familiar where at least this share of its windows is, with its label."""
-
 _WORTH_A_WARNING = 0.2
 _BLOCK_SAMPLES = 2**22
 
@@ -164,7 +161,7 @@ def predict_recording(
         for other in np.flatnonzero(shares >= _WORTH_A_WARNING)
         if other != best
     ]
-    familiar, diagnosis, weighed = bool(shares[best] >= FAMILIAR_SHARE), None, None
+    familiar, diagnosis, weighed = bool(shares[best] >= clf.familiar_share_), None, None
     if rpm is not None and bearing is not None:
         diagnosis = diagnose(
             recording.signal, sample_rate=recording.sample_rate, rpm=rpm, bearing=bearing

@@ -17,6 +17,10 @@ from bearingfast.errors import BearingfastError
 from bearingfast.features.pipeline import Floats, Pipeline, speeds_of
 from bearingfast.features.windows import check_frame_length
 
+FAMILIAR_SHARE = 0.4
+"""Under half, since an intermittent fault leaves many of its windows untypical."""
+
+_VERSION_1_SHARE = 0.4
 _CHUNK_SAMPLES = 2**18
 """The most that go from windows to answers together: some MB of features for each thread."""
 _THREAD_SAMPLES = 2**14
@@ -54,11 +58,13 @@ class TrainedModel:
         classes_: The labels, in the order of the probabilities.
         sample_rate_: The rate of the training windows in Hz, or None if it was not given.
         pipeline_: The settings of the features.
+        familiar_share_: A recording is familiar where at least this share of its windows is.
     """
 
     classes_: NDArray[Any]
     sample_rate_: float | None
     pipeline_: Pipeline
+    familiar_share_: float
     _runner: Runner
 
     @property
@@ -134,6 +140,7 @@ class TrainedModel:
         """Take the facts of a model file's header, and check them."""
         self.classes_, self.sample_rate_ = np.array(header["classes"]), header["sample_rate"]
         self.pipeline_ = Pipeline(**header["pipeline"])
+        self.familiar_share_ = float(header.get("familiar_share", _VERSION_1_SHARE))
         check_frame_length(self.n_features_in_)
         if self.classes_.dtype.kind not in "biufU":
             raise ValueError("its classes are neither texts nor numbers")

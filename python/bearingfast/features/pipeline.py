@@ -17,6 +17,9 @@ Floats = NDArray[np.float32]
 Normalization = Literal["zscore", "minmax"]
 
 _MOST_MODES = 64
+# Part of what "bursts" means to a saved model. Other values would need a feature of another name.
+_DEEPEST_LULL = 1e-3  # of the band's mean power, so that one empty frame does not decide
+_LEAST_UNEVENNESS = 0.05  # a steady band's measures scatter by as much
 
 
 @dataclass(frozen=True)
@@ -100,9 +103,9 @@ class Pipeline:
         power = np.square(magnitude, out=magnitude) @ _bands(width) + 1e-30
         power = np.ascontiguousarray(power.swapaxes(1, 2))
         power /= power.mean(axis=2, keepdims=True)
-        lulls = -2 * np.log(power + 1e-3).mean(axis=2)
+        lulls = -2 * np.log(power + _DEEPEST_LULL).mean(axis=2)
         peaks = np.log(np.square(power).mean(axis=2))
-        return np.log(np.concatenate([lulls, peaks], axis=1) + 0.05)
+        return np.log(np.concatenate([lulls, peaks], axis=1) + _LEAST_UNEVENNESS)
 
     def rhythm(self, signal: Floats) -> Floats:
         """The envelope's autocorrelation, at up to 256 lags that are 8 samples apart: (n, lags)."""

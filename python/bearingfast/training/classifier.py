@@ -17,7 +17,7 @@ from sklearn.metrics import accuracy_score
 from bearingfast._files import StrPath
 from bearingfast.deploy.graph import Graph
 from bearingfast.deploy.model_file import ModelFile, blaming, read_model, write_model
-from bearingfast.deploy.predictor import Runner, TrainedModel, as_windows
+from bearingfast.deploy.predictor import FAMILIAR_SHARE, Runner, TrainedModel, as_windows
 from bearingfast.dsp.resample import PASSBAND
 from bearingfast.errors import BearingfastError
 from bearingfast.features.pipeline import PIPELINES, normalized, speeds_of
@@ -144,6 +144,7 @@ class FaultClassifier(TrainedModel, ClassifierMixin, BaseEstimator):
             "pipeline": training.pop("pipeline"),
             "seed": int(self.seed),
             "training": training,
+            "familiar_share": FAMILIAR_SHARE,
         }
         self._hold(header, whole)
         return self
