@@ -57,6 +57,16 @@ def vmd(
 ) -> None:
     """`out` is the modes, the residual, the centres, the iterations and whether they converged."""
 
+def parse_rows(
+    text: bytes,
+    separator: int,
+    decimal_comma: bool,
+    width: tuple[int, int],
+    columns: Sequence[tuple[int, bool, tuple[str, str]]],
+) -> tuple[list[NDArray[Any]], list[int]]:
+    """Each column's values (NaN if empty, infinite if no number), and the blank lines."""
+
+def parse_cell(cell: bytes, decimal_comma: bool) -> float: ...
 def knn(
     points: NDArray[Any],
     queries: NDArray[Any] | None,

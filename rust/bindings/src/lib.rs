@@ -3,6 +3,7 @@
 
 mod call;
 mod envelope;
+mod rows;
 
 use pyo3::prelude::*;
 
@@ -39,6 +40,8 @@ mod _core {
     use crate::envelope::{
         add_power, best_combs, best_path, divide_by_floor, log_envelopes, smear,
     };
+    #[pymodule_export]
+    use crate::rows::{parse_cell, parse_rows};
 
     type Array<'py> = Bound<'py, PyUntypedArray>;
 

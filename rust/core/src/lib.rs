@@ -15,6 +15,7 @@ pub mod frame;
 pub mod knn;
 mod lanes;
 mod real;
+pub mod rows;
 mod runtime;
 pub mod vmd;
 
