@@ -8,7 +8,7 @@ from scipy.io import savemat
 from bearingfast.datasets import downloads
 from bearingfast.evaluation.papers import measure
 from bearingfast.evaluation.papers.experiments import PAPERS
-from bearingfast.evaluation.papers.protocols import Protocol
+from bearingfast.evaluation.papers.protocols import Sampling
 from bearingfast.training.recipes import get_recipe
 
 
@@ -45,7 +45,7 @@ def test_every_experiment_runs_and_is_reported(
     cli, folder, tmp_path, monkeypatch, name, figures, texts
 ):
     # The real experiments, on fewer windows and for one epoch.
-    few = dict.fromkeys(PAPERS[name].protocols, Protocol(14, 16, 15, 15))
+    few = dict.fromkeys(PAPERS[name].protocols, Sampling(14, 16, 15, 15))
     monkeypatch.setitem(PAPERS, name, replace(PAPERS[name], protocols=few))
     monkeypatch.setattr(measure, "get_recipe", lambda *key: replace(get_recipe(*key), epochs=1))
     outcome = cli("reproduce", name, "--data", folder, "--out", tmp_path, "--seeds", 1)

@@ -16,7 +16,9 @@ def build(name, activation="relu"):
     row = ARCHITECTURES[name]
     n_channels = {None: 0, "signal": 1, "modes": 4}[row.series]
     torch.manual_seed(0)
-    sizes = Sizes(N_CLASSES, n_channels, N_FEATURES if row.graph else 0, activation, (16, 16))
+    sizes = Sizes(
+        N_CLASSES, n_channels, N_FEATURES if row.graph else 0, activation, (16, 16), True, 4
+    )
     return row.build(sizes), sizes
 
 

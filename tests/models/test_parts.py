@@ -16,9 +16,11 @@ def seeded():
 
 
 @pytest.mark.parametrize("length", [64, 101, 1000, 1024])
-def test_the_rearranged_convolution_is_torchs(length):
-    layer, x = WideConv(4, 8), torch.randn(3, 4, length)
-    torch.testing.assert_close(layer(x)[:, :, 0], torch.nn.Conv1d.forward(layer, x))
+@pytest.mark.parametrize("pool", [1, 4])
+def test_the_rearranged_convolution_is_torchs(length, pool):
+    layer, x = WideConv(4, 8, pool=pool), torch.randn(3, 4, length)
+    expected = torch.max_pool1d(torch.nn.Conv1d.forward(layer, x), pool)
+    torch.testing.assert_close(layer(x)[:, :, 0], expected)
 
 
 def test_folding_the_norm_into_the_convolution_changes_nothing():

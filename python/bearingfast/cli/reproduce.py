@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from bearingfast.cli.common import Overwrite, note, progress_bar
+from bearingfast._files import claim_folder
+from bearingfast.cli.common import Overwrite, note, print_table, progress_bar, show
 
 
 def reproduce(
@@ -37,15 +38,12 @@ def reproduce(
     out = out or Path(f"reproduce-{chosen.name}")
 
     # Only now, so that a mistyped name is answered before torch has loaded.
-    from rich.console import Console
-    from rich.table import Table
-
     from bearingfast.evaluation.papers.protocols import CAVEATS
     from bearingfast.evaluation.papers.runner import run_paper
     from bearingfast.evaluation.papers.tables import tables
     from bearingfast.report.reproduction import write_reproduction
 
-    with progress_bar("Training") as progress:
+    with claim_folder(out, inputs=[data]), progress_bar("Training") as progress:
         results = run_paper(
             chosen,
             out,
@@ -57,16 +55,12 @@ def reproduce(
             note=note,
             progress=progress,
         )
-    page = write_reproduction(chosen, results, out)
+        page = write_reproduction(chosen, results, out)
 
     for experiment in experiments:
-        print(f"{experiment.title} ({experiment.name})\n{experiment.note}")
+        show(f"{experiment.title} ({experiment.name})\n{experiment.note}")
         for table in tables(experiment, results):
-            shown = Table(*table.header, box=None, pad_edge=False)
-            for row in table.rows:
-                shown.add_row(*row)
-            # Wide enough that no figure is ever cut short.
-            Console(width=200, markup=False).print(shown)
-            print(f"{table.caption}\n")
-    print(CAVEATS[chosen.name])
+            print_table([table.header, *table.rows])
+            show(f"{table.caption}\n")
+    show(CAVEATS[chosen.name])
     note(f"Wrote {page}, with results.json and figures beside it.")

@@ -31,7 +31,17 @@ class Inputs(NamedTuple):
 
 @dataclass(frozen=True)
 class Sizes:
-    """What a network needs to know of its data and recipe."""
+    """What a network needs to know of its data and recipe.
+
+    Attributes:
+        n_classes: The number of logits.
+        n_channels: Of `Inputs.series`; 0 without one.
+        n_node_features: Of `Inputs.nodes`; 0 without a graph.
+        activation: A key of `ACTIVATIONS`. This and the rest are the `Recipe`'s.
+        graph_widths: The widths of the graph layers.
+        fuse_blocks: Whether all temporal blocks are read, or only the last.
+        stem_pool: The max pooling after the first convolution.
+    """
 
     n_classes: int
     n_channels: int

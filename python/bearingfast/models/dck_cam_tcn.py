@@ -22,6 +22,11 @@ class DCKCAMTCN(nn.Module):
     """The paper's steps 2 to 5. Its ablations drop the wide kernel, the attention or the TCN.
 
     Without the TCN, one plain convolution takes the place of each residual block.
+
+    Examples:
+        >>> network, unused = DCKCAMTCN(Sizes(3, 1, 0, "selu", ())), torch.empty(0)
+        >>> network(Inputs(torch.randn(2, 1, 1024), unused, unused)).shape
+        torch.Size([2, 3])
     """
 
     def __init__(

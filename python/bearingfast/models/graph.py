@@ -9,7 +9,13 @@ from bearingfast.models.blocks import fixed_sizes
 
 
 class Bank(nn.Module):
-    """Points kept from training. A window's graph is itself plus its nearest points here."""
+    """Points kept from training. A window's graph is itself plus its nearest points here.
+
+    Args:
+        points: (n_points, n_features).
+        bandwidth: Of the Gaussian kernel, in the points' unit.
+        n_neighbors: How many join a graph; fewer in a bank that is too small.
+    """
 
     points: Tensor
     bandwidth: Tensor

@@ -15,7 +15,18 @@ from bearingfast.models.tgcfn import TGCFN
 
 @dataclass(frozen=True)
 class Architecture:
-    """How to build a network, which features it reads, and whose "paper" recipe trains it."""
+    """How to build a network, which features it reads, and whose "paper" recipe trains it.
+
+    Attributes:
+        build: From `Sizes` to a module that maps `Inputs` to logits, (batch, n_classes).
+        series: What `Inputs.series` holds: the normalised window, or its VMD modes.
+        graph: What the nodes of `Inputs.nodes` hold: normalised windows, or their spectra.
+        paper: The paper whose settings `recipe="paper"` means.
+
+    Examples:
+        >>> ARCHITECTURES["tgcfn"].reads
+        ['modes', 'spectra']
+    """
 
     build: Callable[[Sizes], nn.Module]
     series: Literal["signal", "modes"] | None = None
@@ -53,3 +64,4 @@ ARCHITECTURES = {
     "cam-tcn": _dck_cam_tcn(dual=False),
     "cam-cnn": _dck_cam_tcn(dual=False, temporal=False),
 }
+"""The networks, by the names that `FaultClassifier` takes. A script may add rows of its own."""

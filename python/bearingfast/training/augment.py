@@ -10,8 +10,11 @@ from bearingfast.features.pipeline import Floats
 
 _EQUALISER_BANDS = 5
 _EQUALISER_NEPERS = 0.1
+"""The spread of each of the equaliser's ripples: 0.9 dB, too little to hide a resonance."""
 _SNR_DB = (-7, 12)
+"""Reaches 3 dB past the strongest noise that `evaluate` tests by default."""
 _KINDS: tuple[tuple[NoiseKind, float], ...] = (("white", 0.6), ("pink", 0.1), ("impulsive", 0.05))
+"""The share of windows that gets each noise. The last quarter stays clean."""
 
 
 def augment(windows: Floats, rng: np.random.Generator) -> Floats:

@@ -1,8 +1,8 @@
 """Where torch computes and on how many threads. Its global settings are left as they were found."""
 
+import logging
 import os
 import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -18,7 +18,7 @@ _turn = threading.RLock()
 
 
 def _after_fork() -> None:
-    global _turn  # noqa: PLW0603
+    global _turn
     _turn = threading.RLock()
     # torch's threads do not survive a fork, and a child that waits for them hangs.
     torch.set_num_threads(1)
@@ -34,7 +34,10 @@ def choose_device(device: Device = None) -> torch.device:
     Args:
         device: A name such as "cpu" or "cuda:1". By default, the GPU where torch has one. If that
             one fails, as it does when torch was built without kernels for it, the CPU is used
-            and a warning says so.
+            and a logged warning says so.
+
+    Returns:
+        The device, with its index where it has one.
 
     Raises:
         BearingfastError: The device that was asked for is unknown, or fails.
@@ -55,7 +58,9 @@ def choose_device(device: Device = None) -> torch.device:
             raise BearingfastError(
                 f"torch cannot compute on {device!r} ({cause}); set `device` to cpu"
             ) from error
-        warnings.warn(f"torch cannot use the GPU ({cause}); training on the CPU", stacklevel=2)
+        logging.getLogger("bearingfast").warning(
+            "torch cannot use the GPU (%s); training on the CPU", cause
+        )
         return torch.device("cpu")
     return probe.device
 

@@ -5,7 +5,7 @@ import pytest
 
 from bearingfast import BearingfastError
 from bearingfast.evaluation.papers import runner
-from bearingfast.evaluation.papers.protocols import Protocol
+from bearingfast.evaluation.papers.protocols import Sampling
 from bearingfast.evaluation.papers.results import Results
 from bearingfast.evaluation.papers.runner import run_paper
 from bearingfast.evaluation.papers.spec import Cell, Experiment, Paper, Setting, Target
@@ -14,7 +14,7 @@ HALF = Setting("cnn", "jnu", "600rpm", 50, change=("epochs", 25))
 PAPER = Paper(
     "tiny",
     "A tiny paper",
-    {"jnu": Protocol(8, 1024), "cwru": Protocol(8, 1024)},
+    {"jnu": Sampling(8, 1024), "cwru": Sampling(8, 1024)},
     [
         Experiment(
             "shares", "", "", [Cell("", "50%", HALF), Cell("", "75%", replace(HALF, share=75))], {}
@@ -58,6 +58,12 @@ def test_one_fit_serves_every_experiment_that_names_it_and_is_recorded(run, tmp_
     assert {"bearingfast", "torch"} <= set(results.versions)
     assert "holds no cwru" in notes[0]
     assert Results.load(tmp_path / "out" / "results.json") == results
+
+
+def test_progress_shows_the_figure_of_the_chosen_table_under_its_name(run):
+    notes = []
+    run(only=["speed"], note=notes.append)
+    assert notes == [f"1/1 {HALF.name}, seed 0: 0.00% on 800rpm"]
 
 
 def test_an_interrupted_run_resumes_to_the_same_results(run):
@@ -110,7 +116,7 @@ def test_results_of_other_data_papers_or_versions_are_never_mixed(run, jnu, tmp_
 def test_other_files_in_the_folder_are_left_alone(run, tmp_path, name, text):
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / name).write_text(text)
-    with pytest.raises(BearingfastError, match="--overwrite"):
+    with pytest.raises(BearingfastError, match="`overwrite`"):
         run()
     assert [path.read_text() for path in (tmp_path / "out").iterdir()] == [text]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from bearingfast.errors import BearingfastError
-from bearingfast.evaluation.papers.protocols import Protocol
+from bearingfast.evaluation.papers.protocols import Sampling
 from bearingfast.evaluation.papers.spec import Cell, Experiment, Paper, Setting, Target
 
 
@@ -120,7 +120,7 @@ _DCK_ABLATIONS = ("dck-cam-tcn", "cnn", "tcn", "dck-tcn", "cam-tcn", "cam-cnn")
 _BASE = Setting("dck-cam-tcn", "cwru", "1hp", 40)
 
 
-def _sweep(field: str, source: str, values: Mapping[Any, tuple[float, ...]]) -> Experiment:
+def _sweep(field: str, source: str, values: Mapping[Any, tuple[float | None, ...]]) -> Experiment:
     """Vary one field. `values` starts with the recipe's own, and gives accuracy, loss, epochs."""
     title = field.replace("_", " ").capitalize()
     return Experiment(
@@ -131,7 +131,11 @@ def _sweep(field: str, source: str, values: Mapping[Any, tuple[float, ...]]) -> 
             Cell(str(value), "40%", replace(_BASE, change=(field, value) if i else None))
             for i, value in enumerate(values)
         ],
-        {(str(value), "40%"): stated[0] for value, stated in values.items() if stated},
+        {
+            (str(value), "40%"): stated[0]
+            for value, stated in values.items()
+            if stated and stated[0]
+        },
         extras=("convergence", "row curves") if field == "activation" else ("convergence",),
         stated_extras={str(value): stated[1:] for value, stated in values.items() if stated},
         row_title=title,
@@ -161,7 +165,7 @@ _DCK_CAM_TCN = [
     _sweep(
         "activation",
         "Figures 5 and 6",
-        {"selu": _CHOSEN, "relu": (), "leaky-relu": (), "elu": (), "softplus": ()},
+        {"selu": _CHOSEN, "relu": (), "leaky-relu": (None, 0.61, None), "elu": (), "softplus": ()},
     ),
     _sweep(
         "optimizer",
@@ -202,14 +206,14 @@ PAPERS = {
     "t-gcfn": Paper(
         "t-gcfn",
         "Rolling Bearing Fault Diagnosis via Temporal-Graph Convolutional Fusion",
-        {"cwru": Protocol(400, 256, 15, 15), "jnu": Protocol(800, 256, 15, 15)},
+        {"cwru": Sampling(400, 256, 15, 15), "jnu": Sampling(800, 256, 15, 15)},
         _T_GCFN,
     ),
     "dck-cam-tcn": Paper(
         "dck-cam-tcn",
         "Small sample fault diagnosis method based on dual convolutional kernel feature fusion "
         "and channel attention weighted temporal convolutional network",
-        {"cwru": Protocol(100, 1024), "spectraquest": Protocol(100, 1024)},
+        {"cwru": Sampling(100, 1024), "spectraquest": Sampling(100, 1024)},
         _DCK_CAM_TCN,
     ),
 }

@@ -12,7 +12,7 @@ from sklearn.metrics import confusion_matrix
 from torch.utils.flop_counter import FlopCounterMode
 
 from bearingfast.datasets.noise import add_noise
-from bearingfast.evaluation.papers.protocols import Part, Windows
+from bearingfast.evaluation.papers.protocols import Pool, Subset
 from bearingfast.evaluation.papers.results import Fit
 from bearingfast.evaluation.papers.spec import Paper, Setting
 from bearingfast.models.dck_cam_tcn import DCKCAMTCN
@@ -20,7 +20,7 @@ from bearingfast.training.classifier import FaultClassifier
 from bearingfast.training.loop import Progress
 from bearingfast.training.recipes import Recipe, get_recipe
 
-Load = Callable[[str, str], Windows]
+Load = Callable[[str, str], Pool]
 """From the names of a data set and a condition to their windows."""
 
 
@@ -87,7 +87,7 @@ def settled_epoch(accuracy: list[float]) -> int:
     return int(strays[-1]) + 2 if len(strays) else 1
 
 
-def _noisy(part: Part, snr_db: int | None, seed: list[int]) -> Part:
+def _noisy(part: Subset, snr_db: int | None, seed: list[int]) -> Subset:
     if snr_db is None:
         return part
     return replace(part, windows=add_noise(part.windows, snr_db, np.random.default_rng(seed)))
@@ -98,7 +98,7 @@ def _network(classifier: FaultClassifier) -> torch.nn.Module:
     return classifier.network_
 
 
-def _count_flops(classifier: FaultClassifier, test: Part) -> int:
+def _count_flops(classifier: FaultClassifier, test: Subset) -> int:
     """In the network's convolutions and matrix products for one window; a multiply-add is two."""
     inputs = classifier.network_inputs(test.windows[:1])
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
@@ -106,7 +106,7 @@ def _count_flops(classifier: FaultClassifier, test: Part) -> int:
     return counter.get_total_flops()
 
 
-def _embed_stages(classifier: FaultClassifier, test: Part) -> dict[str, Any]:
+def _embed_stages(classifier: FaultClassifier, test: Subset) -> dict[str, Any]:
     """t-SNE of the test windows, as given and after each stage of DCK-CAM-TCN."""
     network = _network(classifier)
     assert isinstance(network, DCKCAMTCN)

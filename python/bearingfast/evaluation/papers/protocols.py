@@ -27,7 +27,7 @@ CAVEATS = {
 
 
 @dataclass(frozen=True)
-class Protocol:
+class Sampling:
     """Windows per class, their hop in samples, and the percentages held out.
 
     Without a fixed test part, every window that does not train is a test window.
@@ -40,7 +40,7 @@ class Protocol:
 
 
 @dataclass(frozen=True)
-class Part:
+class Subset:
     """Windows of shape (n, FRAME_LENGTH), and each one's class as an index."""
 
     windows: NDArray[np.float32]
@@ -49,16 +49,16 @@ class Part:
 
 @dataclass(frozen=True)
 class Split:
-    training: Part
-    validation: Part
-    test: Part
+    training: Subset
+    validation: Subset
+    test: Subset
 
 
 @dataclass(frozen=True)
-class Windows:
+class Pool:
     """One condition of a data set, as (classes, windows, FRAME_LENGTH)."""
 
-    protocol: Protocol
+    sampling: Sampling
     classes: list[str]
     frames: NDArray[np.float32]
 
@@ -67,27 +67,28 @@ class Windows:
         """The same for a publisher's file and for a copy that keeps the samples in use."""
         return hashlib.sha256(self.frames.tobytes()).hexdigest()
 
-    def whole(self) -> Part:
+    def whole(self) -> Subset:
         return self._take(np.indices(self.frames.shape[:2])[1])
 
     def split(self, share: int, rng: np.random.Generator) -> Split:
         """A stratified random split that trains on `share` percent of what is not held out."""
-        n = self.protocol.n_windows
+        n = self.sampling.n_windows
         order = rng.permuted(np.indices(self.frames.shape[:2])[1], axis=1)
-        test_start = n - n * self.protocol.test_percent // 100
-        pool = test_start - n * self.protocol.validation_percent // 100
-        n_training = pool * share // 100
-        test = order[:, test_start if self.protocol.test_percent else n_training :]
-        return Split(*map(self._take, (order[:, :n_training], order[:, pool:test_start], test)))
+        test_start = n - n * self.sampling.test_percent // 100
+        available = test_start - n * self.sampling.validation_percent // 100
+        n_training = available * share // 100
+        test = order[:, test_start if self.sampling.test_percent else n_training :]
+        validation = order[:, available:test_start]
+        return Split(*map(self._take, (order[:, :n_training], validation, test)))
 
-    def _take(self, chosen: NDArray[np.intp]) -> Part:
+    def _take(self, chosen: NDArray[np.intp]) -> Subset:
         targets = np.repeat(np.arange(len(chosen)), chosen.shape[1])
-        return Part(self.frames[targets, chosen.ravel()], targets)
+        return Subset(self.frames[targets, chosen.ravel()], targets)
 
 
-def cut(entries: Sequence[Entry], protocol: Protocol) -> Windows:
+def cut(entries: Sequence[Entry], sampling: Sampling) -> Pool:
     """The first windows of one recording per class, with no resampling."""
-    needed = FRAME_LENGTH + (protocol.n_windows - 1) * protocol.hop_length
+    needed = FRAME_LENGTH + (sampling.n_windows - 1) * sampling.hop_length
     signals = []
     for entry in entries:
         signal = entry.read().signal
@@ -97,5 +98,5 @@ def cut(entries: Sequence[Entry], protocol: Protocol) -> Windows:
                 f"{needed:,}; use the publisher's file"
             )
         signals.append(signal[:needed].astype(np.float32))
-    frames = dsp.frame(np.array(signals), frame_length=FRAME_LENGTH, hop_length=protocol.hop_length)
-    return Windows(protocol, [entry.label for entry in entries], frames)
+    frames = dsp.frame(np.array(signals), frame_length=FRAME_LENGTH, hop_length=sampling.hop_length)
+    return Pool(sampling, [entry.required_label() for entry in entries], frames)

@@ -63,7 +63,7 @@ class Results:
         except (ValueError, KeyError, TypeError) as error:
             raise BearingfastError(
                 f"{path}: is damaged, from a newer version or not written by `reproduce`; "
-                "choose another folder or pass --overwrite"
+                "choose another folder or pass `overwrite`"
             ) from error
 
 

@@ -11,13 +11,13 @@ from bearingfast._files import StrPath
 from bearingfast.datasets.downloads import NotInFolderError, fetch
 from bearingfast.errors import BearingfastError
 from bearingfast.evaluation.papers.measure import Load, measure, recipe_of
-from bearingfast.evaluation.papers.protocols import Windows, cut
+from bearingfast.evaluation.papers.protocols import Pool, cut
 from bearingfast.evaluation.papers.results import Results, current_versions
 from bearingfast.evaluation.papers.spec import Paper, Setting
 from bearingfast.training.loop import Progress
 
 RESULTS_FILE = "results.json"
-_ELSEWHERE = "choose another folder, or pass --overwrite to start afresh"
+_ELSEWHERE = "choose another folder, or pass `overwrite` to start afresh"
 
 
 def run_paper(
@@ -35,14 +35,21 @@ def run_paper(
     """Add the fits that `out`/results.json still lacks, and return all that it then holds.
 
     Args:
+        paper: One of `PAPERS`.
+        out: The folder for the results.
         data: A folder of the data sets. Those that it lacks are skipped. By default, download.
         only: Names of experiments. By default, all.
         grid: Run every training share, not only each experiment's smallest.
+        n_seeds: Repeats of each fit.
+        overwrite: Start afresh, in place of resuming.
         note: Told of each finished fit, and of what is skipped.
         progress: Told the steps done and the total, of the fit in hand.
+
+    Raises:
+        BearingfastError: `out` holds other files, or results of other data, settings or versions.
     """
     if n_seeds < 1:
-        raise BearingfastError(f"--seeds must be at least 1, not {n_seeds}")
+        raise BearingfastError(f"the number of seeds must be at least 1, not {n_seeds}")
     cells = [
         cell for each in paper.choose(only) for cell in (each.cells if grid else each.smallest())
     ]
@@ -50,7 +57,7 @@ def run_paper(
     results = _resume(paper, path, overwrite=overwrite)
 
     @cache
-    def load(dataset: str, condition: str) -> Windows:
+    def load(dataset: str, condition: str) -> Pool:
         return cut(fetch(dataset, condition=condition, folder=data), paper.protocols[dataset])
 
     # All data is read and checked before the first fit.
@@ -80,14 +87,15 @@ def run_paper(
         fit = measure(paper, setting, seed, load, progress=progress)
         results.fits.append(fit)
         results.save(path)
-        note(f"{number}/{len(jobs)} {setting.name}, seed {seed}: {fit.accuracy['test']:.2f}%")
+        # The figures that the tables will show, each with the name of its test.
+        tests = dict.fromkeys(cell.target.name for cell in cells if cell.setting == setting)
+        scores = ", ".join(f"{fit.accuracy[test]:.2f}% on {test}" for test in tests)
+        note(f"{number}/{len(jobs)} {setting.name}, seed {seed}: {scores}")
     return results
 
 
 def _resume(paper: Paper, path: Path, *, overwrite: bool) -> Results:
     out = path.parent
-    if out.exists() and not out.is_dir():
-        raise BearingfastError(f"{out}: is a file; give a folder")
     if not overwrite and path.exists():
         results = Results.load(path)
         if results.paper != paper.name:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from bearingfast.errors import BearingfastError
-from bearingfast.evaluation.papers.protocols import Protocol
+from bearingfast.evaluation.papers.protocols import Sampling
 
 Extra = Literal["curves", "confusion", "stages", "cost", "convergence", "row curves"]
 
@@ -62,7 +62,7 @@ class Experiment:
     stated: Mapping[tuple[str, str], float]
     """The paper's accuracy in percent, by row and column, where its text gives one."""
     extras: tuple[Extra, ...] = ()
-    stated_extras: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    stated_extras: Mapping[str, tuple[float | None, ...]] = field(default_factory=dict)
     """By row: parameters, FLOPs and seconds for "cost"; loss and epochs for "convergence"."""
     row_title: str = "Model"
     comparable: bool = True
@@ -83,7 +83,7 @@ class Experiment:
 class Paper:
     name: str
     title: str
-    protocols: Mapping[str, Protocol]
+    protocols: Mapping[str, Sampling]
     experiments: list[Experiment]
 
     def choose(self, names: Sequence[str]) -> list[Experiment]:

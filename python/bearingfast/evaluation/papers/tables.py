@@ -10,7 +10,7 @@ MISSING = "-"
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     header: list[str]
     rows: list[list[str]]
     caption: str
@@ -21,13 +21,13 @@ def accuracies(cell: Cell, results: Results) -> list[float]:
     return [fit.accuracy[cell.target.name] for fit in results.of(cell.setting)]
 
 
-def tables(experiment: Experiment, results: Results) -> list[Table]:
+def tables(experiment: Experiment, results: Results) -> list[ResultTable]:
     """The table of accuracies, then those of cost or convergence."""
     found = [_accuracy(experiment, results), _cost(experiment, results)]
     return [table for table in (*found, _convergence(experiment, results)) if table.rows]
 
 
-def _accuracy(experiment: Experiment, results: Results) -> Table:
+def _accuracy(experiment: Experiment, results: Results) -> ResultTable:
     scores = {(cell.row, cell.column): accuracies(cell, results) for cell in experiment.cells}
     names = list(dict.fromkeys(row for row, _ in scores))
     header, rows = [experiment.row_title], [[name] for name in names]
@@ -43,19 +43,19 @@ def _accuracy(experiment: Experiment, results: Results) -> Table:
             header.append("Paper" if experiment.comparable else "Paper (not comparable)")
             for row, figure in zip(rows, stated, strict=True):
                 row.append(f"{figure:.2f}" if figure else MISSING)
-        if len(names) > 1 and all(ours):
+        if experiment.stated and len(names) > 1 and all(ours):
             means = [round(mean(values), 2) for values in ours]
             tie = " (tied)" if means.count(means[0]) > 1 else ""
             ranks.append(f"{1 + sum(other > means[0] for other in means)}{tie} at {column}")
 
     counts = sorted({len(values) for values in scores.values() if values})
     if not counts:
-        return Table(header, rows, "Not measured.")
+        return ResultTable(header, rows, "Not measured.")
     seeds = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
     caption = f"Test accuracy in percent, mean ± standard deviation. Seeds: {seeds}."
     if ranks:
         caption += f" The paper ranks {names[0]} first; here its rank is {', '.join(ranks)}."
-    return Table(header, rows, caption)
+    return ResultTable(header, rows, caption)
 
 
 def _spread(values: list[float]) -> str:
@@ -64,7 +64,7 @@ def _spread(values: list[float]) -> str:
     return f"{values[0]:.2f}" if values else MISSING
 
 
-def _cost(experiment: Experiment, results: Results) -> Table:
+def _cost(experiment: Experiment, results: Results) -> ResultTable:
     rows = []
     for cell in experiment.showing("cost"):
         if fits := results.of(cell.setting):
@@ -78,7 +78,7 @@ def _cost(experiment: Experiment, results: Results) -> Table:
                     f"{seconds:.0f}",
                 ]
             )
-    return Table(
+    return ResultTable(
         ["Model", "Parameters", "Paper", "MFLOPs", "Paper", "Training (CPU s)", "Paper (s)"],
         rows,
         "At the smallest share. FLOPs are the network's, for one window. Our time is the median "
@@ -86,7 +86,7 @@ def _cost(experiment: Experiment, results: Results) -> Table:
     )
 
 
-def _convergence(experiment: Experiment, results: Results) -> Table:
+def _convergence(experiment: Experiment, results: Results) -> ResultTable:
     rows = []
     for cell in experiment.showing("convergence"):
         if fits := results.of(cell.setting):
@@ -100,7 +100,7 @@ def _convergence(experiment: Experiment, results: Results) -> Table:
                     f"{epochs:.0f}" if epochs else MISSING,
                 ]
             )
-    return Table(
+    return ResultTable(
         [experiment.row_title, "Final training loss", "Paper", "Epochs to converge", "Paper"],
         rows,
         "A fit has converged once its training accuracy stays within one point of its last value. "
