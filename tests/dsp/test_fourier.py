@@ -78,3 +78,43 @@ def test_a_sum_that_overflows_is_an_error():
 def test_one_bin_needs_a_length():
     with pytest.raises(bf.BearingfastError, match="n must be given"):
         bf.irfft([1.0])
+
+
+@given(
+    n=st.none() | st.integers(1, 40),
+    axis=st.integers(-3, 2),
+    norm=st.sampled_from([None, "backward", "ortho", "forward"]),
+    workers=st.sampled_from([None, 1, 2, -1]),
+)
+@pytest.mark.parametrize("name", ["rfft", "irfft"])
+def test_scipys_arguments_mean_the_same_by_position_or_name(name, assert_near, **options):
+    x = np.random.default_rng(0).standard_normal((5, 6, 20), np.float32)
+    x = x if name == "rfft" else x.view(np.complex64)
+    ours, expected = getattr(bf, name), getattr(scipy.fft, name)(x, **options)
+    n, axis, norm, workers = (options[key] for key in ("n", "axis", "norm", "workers"))
+    for result in ours(x, **options), ours(x, n, axis, norm, True, workers):
+        assert result.dtype == expected.dtype
+        assert_near(result, expected)
+
+
+@pytest.mark.parametrize("function", [bf.rfft, bf.irfft])
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"n": 0}, "n must.*not 0"),
+        ({"axis": 2}, r"axis is 2.*\(3, 8\)"),
+        ({"axis": "time"}, "axis is 'time'"),
+        ({"norm": "unit"}, "norm.*'unit'"),
+        ({"workers": 0}, "workers.*not 0"),
+    ],
+)
+def test_bad_options_are_quoted(function, options, message):
+    with pytest.raises(bf.BearingfastError, match=message):
+        function(np.ones((3, 8)), **options)
+
+
+def test_a_bad_sample_is_named_by_its_place_in_the_input():
+    x = np.ones((9, 4))
+    x[7, 2] = np.nan
+    with pytest.raises(bf.BearingfastError, match=r"x\[7, 2\]"):
+        bf.rfft(x, n=4, axis=0)

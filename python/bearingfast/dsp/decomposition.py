@@ -15,7 +15,8 @@ from bearingfast.errors import BearingfastError
 _STARTS = ("zero", "uniform", "random")
 # Within these, the product of two filters' denominators fits in float32.
 _ALPHA_RANGE = (1e-15, 1e15)
-# Pearson correlations, for `select_n_modes`.
+# Pearson correlations, for `select_n_modes`. The first keeps the weakest tone of Dragomiretskiy and
+# Zosso's tri-harmonic example (0.061 of the signal); the halves of a split tone exceed the second.
 _LEAST_WITH_SIGNAL = 0.06
 _MOST_WITH_STRONGER = 0.05
 
@@ -53,22 +54,45 @@ def vmd(
     sample_rate: float = 1.0,
     n_threads: int | None = None,
 ) -> Decomposition:
-    """Split signals `(..., n)` into narrow-band modes. Each signal's result is as if it were alone.
+    """Split signals into narrow-band modes, by variational mode decomposition.
+
+    Each signal's result is the same, bit for bit, as if it were alone.
 
     Args:
-        alpha: the bandwidth penalty. A mode is filtered by `1 / (1 + alpha (f - f_k)^2)`, with `f`
-            in cycles per sample, so larger values give narrower modes.
+        x: signals, `(..., n)`. An offset takes up a mode, so remove it first.
+        n_modes: how many modes, at most `n`.
+        alpha: the bandwidth penalty, from 1e-15 to 1e15. A mode is filtered by
+            `1 / (1 + alpha (f - f_k)^2)`, with `f` in cycles per sample, so larger values give
+            narrower modes.
         tau: the step of the dual ascent. 0 leaves noise in the residual; above 0 the modes are
             driven to sum to the signal.
-        tol: stop once the sum over modes of `|change|^2 / |mode|^2` is at most this.
-        init: where the centre frequencies start: "uniform", "zero", or "random" from `seed`.
+        tol: stop once the sum over modes of `|change|^2 / |mode|^2` is at most this. Below 1e-10
+            the iteration runs on every frequency bin, which takes longer.
+        max_iter: stop after this many iterations in any case.
+        init: where the centre frequencies start: "uniform", "zero", or "random" (log-uniform).
         dc: hold the first mode at frequency 0.
-        sample_rate: sets the unit of the centre frequencies, and nothing else.
+        seed: of the random start.
+        sample_rate: in Hz. It sets the unit of the centre frequencies, and nothing else.
+        n_threads: the most threads to use; by default `OMP_NUM_THREADS`, or else all cores.
 
-    >>> t = np.arange(1200) / 12_000
-    >>> x = np.cos(2 * np.pi * 500 * t) + np.cos(2 * np.pi * 3000 * t)
-    >>> vmd(x, n_modes=2, sample_rate=12_000).center_frequencies.round(-1)
-    array([ 500., 3000.])
+    Returns:
+        The modes, their centre frequencies and the residual: float32 for float32 signals, and
+        otherwise float64.
+
+    Raises:
+        BearingfastError: if `x` is empty, complex or not finite, an option is out of range, or
+            `tau` is so large that the iteration diverges.
+
+    References:
+        K. Dragomiretskiy and D. Zosso, "Variational mode decomposition", IEEE Transactions on
+        Signal Processing 62(3), 2014.
+
+    Examples:
+        >>> import numpy as np, bearingfast as bf
+        >>> t = np.arange(1200) / 12_000
+        >>> x = np.cos(2 * np.pi * 500 * t) + np.cos(2 * np.pi * 3000 * t)
+        >>> bf.vmd(x, n_modes=2, sample_rate=12_000).center_frequencies.round(-1)
+        array([ 500., 3000.])
     """
     sample_rate = number(sample_rate, name="sample_rate")
     modes, residual, centers, n_iter, converged = _decompose(
@@ -81,11 +105,35 @@ def vmd(
 def VMD(
     f: ArrayLike, alpha: float, tau: float, K: int, DC: bool, init: int, tol: float
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """`vmd` of one signal with the arguments and results of vmdpy's function of this name.
+    """`vmd` of one signal, with the arguments and results of vmdpy's function of this name.
 
-    `init` is 0 (zero), 1 (uniform) or 2 (random). Returns the modes `u` `(K, n)`, their centred
-    spectra `u_hat` `(n, K)`, and `omega` `(n_iter + 1, K)`: the centre frequencies in cycles per
-    sample, from the start to the final ones in the last row.
+    Args:
+        f: the signal, `(n,)`.
+        alpha: the bandwidth penalty.
+        tau: the step of the dual ascent; 0 leaves noise out of the modes.
+        K: the number of modes.
+        DC: hold the first mode at frequency 0.
+        init: where the centre frequencies start: 0 (zero), 1 (uniform) or 2 (random).
+        tol: the relative change at which to stop, as in `vmd`. It stops after 500 iterations.
+
+    Returns:
+        The modes `u` `(K, n)`, their centred spectra `u_hat` `(n, K)`, and `omega`
+        `(n_iter + 1, K)`: the centre frequencies in cycles per sample, from the start to the final
+        ones in the last row.
+
+    Raises:
+        BearingfastError: as `vmd` does, and if `f` is not one signal.
+
+    References:
+        K. Dragomiretskiy and D. Zosso, "Variational mode decomposition", IEEE Transactions on
+        Signal Processing 62(3), 2014.
+
+    Examples:
+        >>> import numpy as np, bearingfast as bf
+        >>> f = np.cos(2 * np.pi * np.outer(np.arange(1000), [0.02, 0.15])).sum(axis=1)
+        >>> u, u_hat, omega = bf.VMD(f, alpha=2000, tau=0, K=2, DC=False, init=1, tol=1e-7)
+        >>> u.shape, omega[-1].round(2)
+        ((2, 1000), array([0.02, 0.15]))
     """
     signal, max_iter = as_signal(f, name="f"), 500
     if signal.ndim != 1:
@@ -100,11 +148,28 @@ def VMD(
 
 
 def select_n_modes(x: ArrayLike, *, max_modes: int = 10) -> int:
-    """Count the distinct components of a signal, by Pearson correlation.
+    """Count the distinct components of a signal, to choose `vmd`'s `n_modes`.
 
-    The signal is decomposed into 2, 3, ... `max_modes` modes. A mode counts if its correlation with
-    the signal and its relative amplitude are both at least 0.06, and it correlates by at most 0.05
-    with every stronger mode. The answer is the largest count; for a batch, the median of those.
+    The signal is decomposed into 2, 3, ... `max_modes` modes. A mode counts if its Pearson
+    correlation with the signal and its relative amplitude are both at least 0.06, and it
+    correlates by at most 0.05 with every stronger mode. The rule suits separate tones: a broad
+    spectrum has no true count, and strong noise adds to it.
+
+    Args:
+        x: signals, `(..., n)`.
+        max_modes: the most modes to try.
+
+    Returns:
+        The largest count of any decomposition; for several signals, the median of theirs.
+
+    Raises:
+        BearingfastError: if `x` is empty, complex or not finite, or `max_modes` is below 1.
+
+    Examples:
+        >>> import numpy as np, bearingfast as bf
+        >>> tones = np.cos(2 * np.pi * np.outer(np.arange(1000), [0.04, 0.25, 0.4]))
+        >>> bf.select_n_modes(tones.sum(axis=1))
+        3
     """
     x = as_signal(x, name="x")
     n = x.shape[-1]

@@ -19,20 +19,30 @@ def frame(
     window: str | ArrayLike | None = None,
     normalize: str | None = None,
 ) -> NDArray[Any]:
-    """Cut signals `(..., n)` into frames `(..., n_frames, frame_length)`.
-
-    A frame starts every `hop_length` samples, and samples after the last whole frame are left out.
-    With neither `window` nor `normalize` the result is a read-only view, which costs no memory.
+    """Cut signals into frames, which may overlap. Samples after the last whole frame are left out.
 
     Args:
+        x: signals, `(..., n)`, of at least one frame.
+        frame_length: the samples in a frame.
+        hop_length: the samples from the start of one frame to that of the next.
         window: a name that `scipy.signal.get_window` knows, such as "hann" (its periodic form), or
             `frame_length` weights.
         normalize: "minmax" (to 0..1) or "zscore", for each frame, before the window. A constant
             frame becomes zeros.
 
-    >>> frame(np.arange(6.0), frame_length=4, hop_length=2)
-    array([[0., 1., 2., 3.],
-           [2., 3., 4., 5.]])
+    Returns:
+        The frames, `(..., n_frames, frame_length)`. With neither `window` nor `normalize` they are
+        a read-only view, which costs no memory.
+
+    Raises:
+        BearingfastError: if `x` is shorter than a frame, complex or not finite, an option is out of
+            range, or the result would not fit in memory.
+
+    Examples:
+        >>> import bearingfast as bf
+        >>> bf.frame([0, 1, 2, 3, 4, 5, 6], frame_length=4, hop_length=2)
+        array([[0., 1., 2., 3.],
+               [2., 3., 4., 5.]])
     """
     return _frames(x, frame_length, hop_length, window, normalize, spectra=False, n_threads=None)
 
@@ -46,7 +56,32 @@ def spectrum(
     normalize: str | None = None,
     n_threads: int | None = None,
 ) -> NDArray[Any]:
-    """`abs(rfft(frame(x, ...)))` in one pass: `(..., n_frames, frame_length // 2 + 1)`."""
+    """The magnitude spectrum of each frame: `abs(rfft(frame(x, ...)))` in one pass.
+
+    Args:
+        x: signals, `(..., n)`, of at least one frame.
+        frame_length: the samples in a frame.
+        hop_length: the samples from the start of one frame to that of the next.
+        window: a name that `scipy.signal.get_window` knows, such as "hann" (its periodic form), or
+            `frame_length` weights.
+        normalize: "minmax" (to 0..1) or "zscore", for each frame, before the window. A constant
+            frame becomes zeros.
+        n_threads: the most threads to use; by default `OMP_NUM_THREADS`, or else all cores.
+
+    Returns:
+        `(..., n_frames, frame_length // 2 + 1)`, unscaled: with no window, a tone of amplitude 1 on
+        a bin gives `frame_length / 2`. Bin `k` lies at `k * sample_rate / frame_length`.
+
+    Raises:
+        BearingfastError: if `x` is shorter than a frame, complex or not finite, an option is out of
+            range, or the result would not fit in memory.
+
+    Examples:
+        >>> import numpy as np, bearingfast as bf
+        >>> spectra = bf.spectrum(np.cos(2 * np.pi * np.arange(1536) / 8), window="hann")
+        >>> spectra.shape, spectra.argmax(axis=-1)
+        ((3, 513), array([128, 128, 128]))
+    """
     return _frames(
         x, frame_length, hop_length, window, normalize, spectra=True, n_threads=threads(n_threads)
     )

@@ -70,17 +70,30 @@ def knn_graph(
     queries: ArrayLike | None = None,
     n_threads: int | None = None,
 ) -> KnnGraph:
-    """Find the nearest other points to each of `points` `(n, dim)`.
+    """Find the nearest other points to each point, and weigh them by a Gaussian of their distance.
 
     The neighbours are exactly those that float64 differences give, with ties to the lower index.
 
     Args:
-        bandwidth: of the Gaussian weights. By default the median neighbour distance, or 1 where
-            that is 0.
+        points: `(n, dim)`.
+        n_neighbors: how many for each point: fewer than `n`, or with `queries` at most `n`.
+        bandwidth: of the Gaussian weights, in the unit of the points. By default the median
+            neighbour distance, or 1 where that is 0.
         queries: `(m, dim)`. Find the nearest points to these instead; no point is excluded.
+        n_threads: the most threads to use; by default `OMP_NUM_THREADS`, or else all cores.
 
-    >>> knn_graph([[0.0], [1.0], [3.0]], n_neighbors=1).indices.ravel()
-    array([1, 0, 1])
+    Returns:
+        Each point's or query's neighbours, distances and weights, nearest first.
+
+    Raises:
+        BearingfastError: if an array is not a matrix of finite real numbers, the two differ in
+            `dim`, or there are too few points.
+
+    Examples:
+        >>> import bearingfast as bf
+        >>> graph = bf.knn_graph([[0.0], [1.0], [3.0]], n_neighbors=1)
+        >>> graph.indices.ravel(), graph.distances.ravel()
+        (array([1, 0, 1]), array([1., 1., 2.]))
     """
     k = integer(n_neighbors, name="n_neighbors")
     bandwidth = None if bandwidth is None else number(bandwidth, name="bandwidth")
