@@ -93,7 +93,7 @@ class Recipe:
 _ROBUST = Recipe(
     "robust",
     PIPELINES["robust"],
-    steps=200,
+    steps=240,
     optimizer="muon",
     learning_rate=0.012,
     label_smoothing=0.1,
