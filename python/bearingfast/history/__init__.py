@@ -1,0 +1,7 @@
+"""A measuring point compared with its own first recordings: on a route, or live."""
+
+from bearingfast.history.result import Check, Rise, Trend
+from bearingfast.history.route import trend
+from bearingfast.history.stream import Block, Watcher
+
+__all__ = ["Block", "Check", "Rise", "Trend", "Watcher", "trend"]

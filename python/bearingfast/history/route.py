@@ -1,0 +1,238 @@
+"""`trend`: measure every recording of a route, on all cores, and follow each point."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from numbers import Integral
+from os import PathLike
+
+from bearingfast._files import StrPath
+from bearingfast._workers import work_through
+from bearingfast.errors import BearingfastError
+from bearingfast.history import sources as route
+from bearingfast.history.measured import Measured, Source, channels_of
+from bearingfast.history.reading import Reading, Shaft, measure
+from bearingfast.history.result import Trend, seconds
+from bearingfast.history.summary import follow, rank
+from bearingfast.io import Entry, Time
+from bearingfast.io.channel import note
+from bearingfast.io.times import times_in_names
+from bearingfast.physics import Bearing
+from bearingfast.physics.catalogue import read_catalogue
+from bearingfast.physics.checks import shaft_hz
+from bearingfast.physics.levels import zone_limits
+
+_NO_TIME = (
+    "has no time; give it in a manifest's column time, or in the file's name, as in "
+    "2024-02-01_1030.wav"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Job:
+    source: Source
+    shaft: Shaft
+    ask: bool
+
+
+@dataclass(frozen=True, slots=True)
+class _File:
+    """What a worker returns: the file's own time, and each channel's name and reading."""
+
+    time: Time | None
+    channels: list[tuple[str, Reading]]
+
+
+def trend(
+    data: route.Route,
+    *,
+    baseline: int = 10,
+    sample_rate: float | None = None,
+    channel: str | int | None = None,
+    decimal: str | None = None,
+    unit: str | None = None,
+    scale: float | None = None,
+    date_order: str | None = None,
+    rpm: float | None = None,
+    bearing: Bearing | str | None = None,
+    machine_class: str | None = None,
+    catalogue: StrPath | None = None,
+    pulses_per_turn: int = 1,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> list[Trend]:
+    """Compare each measuring point with its own first recordings.
+
+    A file that cannot be used is logged and listed in its point's `errors`; the rest are finished.
+
+    Args:
+        data: A manifest; a folder with one subfolder per point; or a mapping from point to
+            `Recording`s with their `time`. Recordings of one point and time are its axes.
+        baseline: How many recordings make a baseline.
+        sample_rate: As for `read`, for the files and rows that state none.
+        channel: Likewise, or "all".
+        decimal: Likewise.
+        unit: Likewise.
+        scale: Likewise.
+        date_order: "dmy", "mdy" or "ymd", where no date shows the order.
+        rpm: The shaft's speed, for recordings that state none.
+        bearing: Likewise. With the speed, it lets a damaged part be named.
+        machine_class: Likewise. With the unit, it gives the zone of ISO 20816-3.
+        catalogue: A table of bearings, whose names the manifest uses.
+        pulses_per_turn: Of the tachometers that the manifest names.
+        scheduler: The address of a Dask scheduler, whose workers see the same files.
+        progress: Called with the number of files done, and their total.
+
+    Returns:
+        One `Trend` per point, worst first.
+
+    Raises:
+        BearingfastError: If the manifest cannot be read, a date has two meanings, or no recording
+            can be used.
+
+    References:
+        E. S. Page, "Continuous inspection schemes", Biometrika 41 (1954).
+
+    Examples:
+        >>> from bearingfast import Recording
+        >>> from bearingfast.datasets.simulator import simulate
+        >>> hours = [simulate("outer" if i >= 12 else (), seed=i) for i in range(16)]
+        >>> facts = {"rpm": 1800, "bearing": "6205"}
+        >>> fan = [Recording(x, 12000, time=3600 * i, **facts) for i, x in enumerate(hours)]
+        >>> (result,) = trend({"fan": fan})
+        >>> result.faults, result.since / 3600
+        (['outer'], 14.0)
+    """
+    if isinstance(baseline, bool) or not isinstance(baseline, Integral) or baseline < 1:
+        raise BearingfastError(f"`baseline` must be a whole number from 1, not {baseline!r}")
+    facts = {"rpm": rpm, "machine_class": machine_class}
+    if isinstance(data, Mapping):
+        sources, facts = route.given(data), facts | {"unit": unit}
+        if [sample_rate, channel, decimal, scale] != [None] * 4:
+            raise BearingfastError(
+                "`sample_rate`, `channel`, `decimal` and `scale` are for files, not recordings"
+            )
+    elif isinstance(data, str | PathLike):
+        sources = route.listed(
+            data,
+            sample_rate=sample_rate,
+            channel=channel,
+            decimal=decimal,
+            unit=unit,
+            scale=scale,
+            date_order=date_order,
+        )
+    else:
+        raise BearingfastError(
+            "give a manifest, a folder, or a mapping from point to recordings, "
+            f"not {type(data).__name__}"
+        )
+    sources = [route.with_facts(source, facts) for source in sources]
+    if scheduler:
+        sources = [replace(s, path=s.path.absolute()) if s.path else s for s in sources]
+    shafts = list(_shafts(sources, bearing, catalogue, pulses_per_turn))
+    named = _times_in_names(sources, date_order)
+    early = _early(sources, named, baseline)
+    jobs = [_Job(*job, i in early) for i, job in enumerate(zip(sources, shafts, strict=True))]
+    files = (source.path for source in sources if isinstance(source, Entry))
+    results = work_through(_measure, jobs, scheduler=scheduler, progress=progress, files=files)
+
+    recorded: dict[str, list[tuple[Time, Measured]]] = {str(s.point): [] for s in sources}
+    errors: dict[str, list[str]] = defaultdict(list)
+    for job, result, in_name in zip(jobs, results, named, strict=True):
+        source, point = job.source, str(job.source.point)
+        own = result.time if isinstance(result, _File) else source.time
+        time = in_name if own is None else own
+        if isinstance(result, _File) and isinstance(time, BearingfastError):
+            raise time
+        if isinstance(result, BearingfastError) or time is None:
+            errors[point].append(message := _message(source, result))
+            result = _File(None, [("", Reading(f"the file cannot be used: {message}"))])
+        if time is not None and not isinstance(time, BearingfastError):
+            recorded[point] += [
+                (time, Measured(reading, source, job.shaft, place, name))
+                for place, (name, reading) in enumerate(result.channels)
+            ]
+    messages = [message for own_messages in errors.values() for message in own_messages]
+    if len(messages) == len(jobs):
+        others = f" (and none of the other {len(jobs) - 1:,} can be used)" * (len(jobs) > 1)
+        raise BearingfastError(messages[0] + others)
+    for message in messages:
+        note(f"error: {message}")
+
+    assets = {source.point: source.asset for source in sources if source.asset}
+    trends = []
+    for point, channels in recorded.items():
+        route.check_kinds(point, (time for time, _ in channels))
+        followed = follow(point, channels, baseline)
+        trends.append(replace(followed, asset=assets.get(point), errors=tuple(errors[point])))
+    return rank(trends)
+
+
+def _measure(job: _Job) -> _File:
+    recordings = channels_of(job.source)
+    # A file's only channel may be called anything, and differently from file to file.
+    chosen = len(recordings) > 1 or job.source.channel not in (None, "all")
+    channels = [
+        (str(recording.channel or "") * chosen, measure(recording, job.shaft, ask=job.ask))
+        for recording in recordings
+    ]
+    return _File(recordings[0].time, channels)
+
+
+def _message(source: Source, result: "_File | BearingfastError") -> str:
+    text = str(result) if isinstance(result, BearingfastError) else _NO_TIME
+    if source.path and str(source.path) in text:
+        return text
+    return f"{source.path or f'a recording of {source.point!r}'}: {text}"
+
+
+def _shafts(
+    sources: Sequence[Source],
+    bearing: Bearing | str | None,
+    catalogue: StrPath | None,
+    pulses_per_turn: int,
+) -> Iterator[Shaft]:
+    """Each source's shaft. A fact that makes no sense is one error, before any work."""
+    table = read_catalogue(catalogue) if catalogue else None
+
+    @cache
+    def shaft(text: Bearing | str | None) -> Shaft:
+        return Shaft(None if text is None else Bearing.parse(text, table), pulses_per_turn)
+
+    check_class, check_speed = cache(zone_limits), cache(shaft_hz)
+    for source in sources:
+        try:
+            check_speed(source.rpm or 0)
+            if source.machine_class:
+                check_class(source.machine_class)
+            yield shaft(source.bearing or bearing)
+        except BearingfastError as error:
+            raise BearingfastError(f"{route.name_of(source) or source.point}: {error}") from None
+
+
+def _times_in_names(
+    sources: Sequence[Source], date_order: str | None
+) -> list[Time | BearingfastError | None]:
+    names = [route.name_of(source) if source.time is None else "" for source in sources]
+    return times_in_names(names, date_order)
+
+
+def _early(
+    sources: Sequence[Source], named: Sequence[Time | BearingfastError | None], baseline: int
+) -> set[int]:
+    """The sources that will probably be in a baseline, which `diagnose` sees while open."""
+
+    def when(place: int) -> float:
+        time = named[place] if sources[place].time is None else sources[place].time
+        return 0 if time is None or isinstance(time, BearingfastError) else seconds(time)
+
+    counts, early = Counter[tuple[object, ...]](), set()
+    for place in sorted(range(len(sources)), key=when):
+        source = sources[place]
+        key = source.point, source.condition, source.channel
+        counts[key] = 1 if source.repaired else counts[key] + 1
+        if counts[key] <= baseline:
+            early.add(place)
+    return early
