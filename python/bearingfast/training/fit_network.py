@@ -28,8 +28,8 @@ BANK_SIZE = 1024
 """Bounds the model file, and the search that every prediction makes."""
 _STEPS_PER_EPOCH = 25
 """A recipe of steps has no epochs; its history has an entry for this many."""
-_SAMPLES_AHEAD = 2**18
-"""Prepared in one go: few calls, so the two threads seldom wait for the interpreter's lock."""
+_SAMPLES_AHEAD = 2**17
+"""Prepared in one go: enough that the two threads seldom meet, few enough to stay in the cache."""
 _SMALL_NETWORK = 10**6
 """Parameters. Up to here a second torch thread gains little; it covers every network of ours."""
 
