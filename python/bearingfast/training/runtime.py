@@ -5,9 +5,10 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import torch
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from bearingfast.errors import BearingfastError
 
@@ -81,10 +82,16 @@ def one_thread() -> Iterator[None]:
         before = torch.get_num_threads()
         torch.set_num_threads(1)
         try:
-            with threadpool_limits(1, user_api="blas"):
+            with _blas().limit(limits=1):
                 yield
         finally:
             torch.set_num_threads(before)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    """Found once, since the search of the loaded libraries takes tens of milliseconds."""
+    return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
