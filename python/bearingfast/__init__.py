@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         vmd,
     )
     from bearingfast.errors import BearingfastError
+    from bearingfast.history import trend
     from bearingfast.io import Recording, read, read_manifest
     from bearingfast.physics import Bearing, diagnose
     from bearingfast.training.classifier import FaultClassifier, load
@@ -44,6 +45,7 @@ __all__ = [
     "rfft",
     "select_n_modes",
     "spectrum",
+    "trend",
     "vmd",
 ]
 
@@ -63,6 +65,7 @@ _HOMES = {
     ],
     "io": ["Recording", "read", "read_manifest"],
     "physics": ["Bearing", "diagnose"],
+    "history": ["trend"],
     "training.classifier": ["FaultClassifier", "load"],
     "deploy.monitor": ["Monitor"],
     "deploy.predictor": ["Predictor"],

@@ -112,3 +112,18 @@ def test_the_evidence_chooses_among_the_labels(classes, verdict, faults, label, 
     weighed = weigh(later_is_likelier / later_is_likelier.sum(), classes, diagnosis)
     assert (None if weighed is None else classes[weighed.argmax()]) == label
     assert (weighed is not None and weighed.max() > 0.6) == confident
+
+
+def test_a_contradicted_label_is_never_confident_and_never_healthy(windows_of, signal_of):
+    X, y = windows_of(20)
+    shifted = {"normal": "inner", "inner": "outer", "outer": "normal"}
+    clf = bf.FaultClassifier("nearest", sample_rate=12000).fit(X, [shifted[state] for state in y])
+    inner, outer = (
+        predict_recording(
+            clf, bf.Recording(signal_of(state, seed=1, duration=3), 12000), rpm=1800, bearing="6205"
+        )
+        for state in ("inner", "outer")
+    )
+    assert inner.confidence < 0.6
+    assert "points to the inner race" in inner.disagreement
+    assert (outer.label, outer.familiar, outer.basis) == ("outer", False, "physics")

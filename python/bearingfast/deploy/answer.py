@@ -16,6 +16,10 @@ from bearingfast.io.quality import troubles
 from bearingfast.physics import PARTS, Bearing, Diagnosis, diagnose
 from bearingfast.physics.labels import HEALTHY, states_named
 
+Basis = Literal["model", "physics"]
+
+_MODELS_SAY = 0.55
+"""Where the model and the evidence name different parts, neither is much likelier to be right."""
 _WORTH_A_WARNING = 0.2
 _BLOCK_SAMPLES = 2**22
 
@@ -44,7 +48,7 @@ class Prediction:
     familiar_share: float
     warnings: list[str]
     diagnosis: Diagnosis | None = None
-    basis: Literal["model", "physics"] = "model"
+    basis: Basis = "model"
 
     @property
     def disagreement(self) -> str | None:
@@ -161,21 +165,29 @@ def predict_recording(
         for other in np.flatnonzero(shares >= _WORTH_A_WARNING)
         if other != best
     ]
-    familiar, diagnosis, weighed = bool(shares[best] >= clf.familiar_share_), None, None
+    familiar, diagnosis = bool(shares[best] >= clf.familiar_share_), None
+    basis: Basis = "model"
     if rpm is not None and bearing is not None:
         diagnosis = diagnose(
             recording.signal, sample_rate=recording.sample_rate, rpm=rpm, bearing=bearing
         )
-        weighed = None if familiar else weigh(probabilities, classes, diagnosis)
-    final = probabilities if weighed is None else weighed
+        named = states_named(classes[best])
+        contradicted = diagnosis.faults and named and not named & set(diagnosis.faults)
+        # Health that a named fault contradicts is no state that the model knows.
+        familiar = familiar and not (contradicted and HEALTHY in named)
+        weighed = weigh(probabilities, classes, diagnosis)
+        if weighed is not None and not familiar:
+            probabilities, basis = weighed, "physics"
+        elif weighed is not None and contradicted:
+            probabilities = _MODELS_SAY * probabilities + (1 - _MODELS_SAY) * weighed
     return Prediction(
-        label=classes[final.argmax()],
-        confidence=float(final.max()),
+        label=classes[probabilities.argmax()],
+        confidence=float(probabilities.max()),
         familiar=familiar,
-        probabilities=dict(zip(classes, final.tolist(), strict=True)),
+        probabilities=dict(zip(classes, probabilities.tolist(), strict=True)),
         n_windows=len(windows),
         familiar_share=float(shares[best]),
         warnings=warnings,
         diagnosis=diagnosis,
-        basis="model" if weighed is None else "physics",
+        basis=basis,
     )
