@@ -101,7 +101,7 @@ def test_on_new_bearings_whole_recordings_are_named_by_physics(cli, data):
     assert whole["confusion"] == [[4, 0, 0], [0, 2, 0], [0, 0, 4]]
     assert whole["by_physics"] == pytest.approx(1 - whole["familiar"])
     assert whole["by_physics"] > 0
-    assert "held out by recording and so easier: normal" in result["caveat"]
+    assert "by recording, for want of a second bearing: normal" in result["caveat"]
 
 
 def test_an_unknown_bearing_costs_only_the_physical_evidence(cli):

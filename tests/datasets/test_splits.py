@@ -53,8 +53,8 @@ def test_a_class_with_one_bearing_is_held_out_as_strictly_as_it_allows_and_that_
     assert [sorted(set(layout.file[f.test])) for f in folds] == [[0, 2, 3, 4, 7], [1, 5, 6, 7]]
     assert [sorted(set(layout.file[f.train])) for f in folds] == [[1, 5, 6, 7], [0, 2, 3, 4, 7]]
     said = caveat(layout, "bearing", folds)
-    assert "by recording and so easier: a." in said
-    assert "by time and so easier: c." in said
+    assert "by recording, for want of a second bearing: a." in said
+    assert "by time, for want of a second bearing: c." in said
 
 
 def test_a_split_by_bearing_without_a_second_bearing_claims_no_new_one():

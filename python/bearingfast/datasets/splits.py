@@ -125,10 +125,10 @@ def caveat(layout: WindowLayout[Facts], by: str, folds: Sequence[Fold]) -> str:
     if len(weaker) == len(classes):
         text = "No class has two bearings, so no test bearing is new."
     elif weaker:
-        text = text.replace("are new", "are new, but for the classes named next", 1)
+        text = text.replace("are new", "are new in each class that has several", 1)
     for unit in ("recording", "time"):
         if names := [label for label, own in weaker.items() if own == unit]:
-            text += f" With one bearing, held out by {unit} and so easier: {', '.join(names)}."
+            text += f" Held out by {unit}, for want of a second bearing: {', '.join(names)}."
     if untested := classes - {label for fold in folds for label in layout.label[fold.test]}:
         text += f" Not tested, and not in the mean: {', '.join(sorted(untested))}."
     return text

@@ -49,7 +49,8 @@ class Settings:
     def from_dict(cls, stated: dict[str, Any]) -> "Settings":
         """The inverse of `dataclasses.asdict`."""
         framing, pipeline = Framing(**stated["framing"]), Pipeline(**stated["pipeline"])
-        return cls(**stated | {"framing": framing, "pipeline": pipeline})
+        fields: dict[str, Any] = stated | {"framing": framing, "pipeline": pipeline}
+        return cls(**fields)
 
     def row_shape(self, kind: Kind) -> tuple[int, ...]:
         """The shape that one window has in each kind of array."""
