@@ -20,7 +20,7 @@ PATIENCE = 30.0
 """Recordings for which a band may be as far over its limit as another band has fallen.
 
 Damage adds vibration and takes none away, whereas running-in moves it from band to band. Running-in
-ends, though, so it only delays a warning. benches/tune_trend.py repeats the choice.
+ends, though, so it only delays a warning. benches/trend_tuning.py repeats the choice.
 """
 
 _DAY = 86400.0
