@@ -184,9 +184,3 @@ def _writing(path: StrPath) -> Iterator[None]:
             f"{path}: cannot be written ({error.strerror or error}); "
             "check the free space and permissions"
         ) from error
-
-
-def check_output(path: StrPath, *, overwrite: bool) -> Path:
-    """Superseded by `claim`."""
-    with claim(path, overwrite=overwrite):
-        return Path(path)

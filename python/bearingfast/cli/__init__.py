@@ -17,6 +17,7 @@ from bearingfast.errors import BearingfastError
 COMMANDS = (
     "demo",
     "diagnose",
+    "trend",
     "train",
     "predict",
     "info",

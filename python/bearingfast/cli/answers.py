@@ -15,7 +15,7 @@ from bearingfast.cli.common import BAD_INPUT, as_flags, complain, note, progress
 from bearingfast.errors import BearingfastError
 
 if TYPE_CHECKING:
-    from bearingfast.io import Entry, Recording
+    from bearingfast.io import Entry
     from bearingfast.report.recordings import RecordingsReport, Section
 
 # More would make a page of over 15 MB that nobody reads; the rest keep their row in its table.
@@ -30,11 +30,13 @@ class Answered:
         recording: What the report's `add` takes beside the result.
         result: Has `to_dict`, whose "warnings" are shown, and prints as the answer in words.
         source: Keys for JSON that tell the recording from others in its file, such as "channel".
+        remark: A last line for the answer in words.
     """
 
     recording: Any
     result: Any
     source: dict[str, Any] | None = None
+    remark: str = ""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def answer_entries(
             named = str(entry.path) in str(output)
             complain(output if named else f"{entry.name}: {output}")
             if whole:
-                whole.add_failure(entry.name, as_flags(output))
+                whole.add_failure(_title(entry), as_flags(output))
             continue
         n_answered += 1
         for warning in output.warnings:
@@ -76,7 +78,7 @@ def answer_entries(
         if as_json:
             records.append(output.text)
         else:
-            show(f"{visible(entry.name)}: {output.text}")
+            show(f"{visible(_title(entry))}: {output.text}")
         if whole:
             whole.sections += output.sections
     if records:
@@ -93,6 +95,11 @@ def answer_entries(
         note(f"Wrote {report}")
     if n_answered < len(entries):
         raise typer.Exit(BAD_INPUT)
+
+
+def _title(entry: "Entry") -> str:
+    unnamed = entry.point and not entry.name.startswith(f"{entry.point}/")
+    return f"{entry.point} ({entry.name})" if unnamed else entry.name
 
 
 def _each(
@@ -114,45 +121,8 @@ def _output(
     record = {"path": str(entry.path), **(answered.source or {}), **answered.result.to_dict()}
     sections = []
     if new_report:
-        (own := new_report()).add(entry.name, answered.recording, answered.result)
+        (own := new_report()).add(_title(entry), answered.recording, answered.result)
         sections = own.sections
-    text = json.dumps(record) if as_json else str(answered.result)
+    remark = answered.remark and f"\n  {visible(answered.remark)}"
+    text = json.dumps(record) if as_json else f"{answered.result}{remark}"
     return _Output(text, record.get("warnings", ()), sections)
-
-
-def answer_files(
-    files: list[Path],
-    answer: Callable[["Recording"], Any],
-    *,
-    as_json: bool,
-    report: Path | None,
-    pages: Any,
-    **reading: Any,
-) -> None:
-    """Print each file's answer and add it to `pages`. A bad file is named, the rest finished."""
-    from bearingfast.io import read
-
-    results = []
-    for path in files:
-        try:
-            recording = read(path, **reading)
-            result = answer(recording)
-        except BearingfastError as error:
-            complain(error)
-            if report:
-                pages.add_failure(str(path), error)
-            continue
-        results.append({"path": str(path), **result.to_dict()})
-        for warning in results[-1].get("warnings", ()):
-            note(f"warning: {path}: {warning}")
-        if not as_json:
-            print(f"{path}: {result}", flush=True)
-        if report:
-            pages.add(str(path), recording, result)
-    if as_json and results:
-        print(json.dumps(results, indent=2))
-    if report and results:
-        pages.page().save(report)
-        note(f"Wrote {report}")
-    if len(results) < len(files):
-        raise typer.Exit(BAD_INPUT)

@@ -1,59 +1,145 @@
-from pathlib import Path
-from typing import Annotated
+import re
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bearingfast.cli.answers import answer_files
+from bearingfast._files import claim
+from bearingfast.cli.answers import Answered, answer_entries
 from bearingfast.cli.common import (
-    Channel,
+    Catalogue,
     Decimal,
     Json,
+    MachineClass,
     Overwrite,
     Report,
     SampleRate,
+    Scale,
+    Unit,
 )
+from bearingfast.cli.route import Bearings, BearingText, Files, Manifest, plan_route
+from bearingfast.errors import BearingfastError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from bearingfast.io import Entry, Recording
 
 
 def diagnose(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Recordings.")],
-    rpm: Annotated[float, typer.Option(help="Shaft speed, to within 3%.")],
-    bearing: Annotated[
-        str,
+    files: Files = None,
+    manifest: Manifest = None,
+    rpm: Annotated[
+        str | None,
         typer.Option(
-            help="A catalogue number (6205), geometry "
-            "(n_balls=9,ball_diameter=7.94,pitch_diameter=39.04) or fault orders "
-            "(inner=5.415,outer=3.585,ball=4.714,cage=0.398)."
+            metavar="1480|900-1500", help="Mean shaft speed to within 3%, or a range that holds it."
         ),
-    ],
+    ] = None,
+    bearing: BearingText = None,
+    catalogue: Catalogue = None,
+    tach: Annotated[
+        str | None,
+        typer.Option(metavar="CHANNEL", help="A tachometer's channel, in place of --rpm."),
+    ] = None,
+    pulses_per_turn: Annotated[int, typer.Option(min=1, help="The tachometer's pulses.")] = 1,
+    unit: Unit = None,
+    scale: Scale = None,
+    machine_class: MachineClass = None,
     sample_rate: SampleRate = None,
-    channel: Channel = None,
+    channel: Annotated[
+        str | None,
+        typer.Option(help="Channel name, position from 0, or all for the axes of one point."),
+    ] = None,
     decimal: Decimal = None,
     as_json: Json = False,
     report: Report = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Name the damaged part of a bearing from its speed and geometry, with no training."""
-    from bearingfast import physics
-    from bearingfast.physics.checks import shaft_hz
+    """Name a bearing's damaged part and say how hard the machine shakes, with no training."""
+    from bearingfast.physics.levels import zone_limits
 
-    parsed = physics.Bearing.parse(bearing)
-    shaft_hz(rpm)  # a bad speed is one error, not one per file
-    pages = None
-    if report:
-        from bearingfast.report.diagnosis import DiagnosisReport
-        from bearingfast.report.page import check_report
-
-        check_report(report, overwrite=overwrite)
-        pages = DiagnosisReport()
-    answer_files(
+    if files and rpm is None and tach is None:
+        raise BearingfastError(
+            "the shaft's speed is missing; give --rpm 1480, a range as in --rpm 900-1500, or --tach"
+        )
+    if machine_class is not None:
+        zone_limits(machine_class)
+    route = plan_route(
         files,
-        lambda recording: physics.diagnose(
-            recording.signal, sample_rate=recording.sample_rate, rpm=rpm, bearing=parsed
-        ),
-        as_json=as_json,
-        report=report,
-        pages=pages,
+        manifest,
+        rpm=rpm,
+        catalogue=catalogue,
+        bearing=bearing,
+        tach=tach,
+        machine_class=machine_class,
         sample_rate=sample_rate,
         channel=channel,
         decimal=decimal,
+        unit=unit,
+        scale=scale,
     )
+    pages = import_module("bearingfast.report.diagnosis").DiagnosisReport if report else None
+    with claim(report, inputs=route.inputs, overwrite=overwrite):
+        answer = partial(_diagnose_entry, route.bearings, pulses_per_turn)
+        answer_entries(route.entries, answer, as_json=as_json, report=report, pages=pages)
+
+
+def _diagnose_entry(bearings: Bearings, pulses_per_turn: int, entry: "Entry") -> Answered:
+    from bearingfast import physics
+
+    entry.require("unit", "scale")
+    if isinstance(bearing := bearings.get(entry.bearing), BearingfastError):
+        raise BearingfastError(*bearing.args)
+    if entry.tach is not None and (own := entry.extra.get("pulses_per_turn")):
+        if not re.fullmatch(r"\d{1,9}([.,]0)?", own):
+            raise BearingfastError(f"pulses_per_turn is {own!r}; write a whole number")
+        pulses_per_turn = int(re.split("[.,]", own)[0])
+    signal, axes = _stacked(entry.read_channels())
+    first = axes[0]
+    result = physics.diagnose(
+        signal,
+        sample_rate=first.sample_rate,
+        rpm=entry.rpm_range or entry.rpm,
+        bearing=bearing,
+        tach=first.tach,
+        pulses_per_turn=pulses_per_turn,
+        unit=first.unit,
+        machine_class=entry.machine_class,
+    )
+    time = first.time.isoformat() if isinstance(first.time, datetime) else first.time
+    channel, channels = axes[result.axis].channel, [str(axis.channel) for axis in axes]
+    remark = f"channels: {', '.join(channels)}; the evidence is from {channel}" * (len(axes) > 1)
+    return Answered(axes, result, {"point": entry.point, "time": time, "channel": channel}, remark)
+
+
+def _stacked(axes: "list[Recording]") -> "tuple[NDArray[Any], list[Recording]]":
+    """The axes of one point as one array in the first one's unit, and as views of its rows."""
+    import numpy as np
+
+    from bearingfast.io.units import UNITS
+
+    if len(axes) == 1:
+        return axes[0].signal, axes
+    units = [UNITS.get(axis.unit or "") for axis in axes]
+    kinds = {
+        (axis.signal.size, axis.sample_rate, unit and unit.quantity)
+        for axis, unit in zip(axes, units, strict=True)
+    }
+    if len(kinds) > 1:
+        found = "; ".join(
+            f"{axis.channel}: {axis.signal.size:,} samples at {axis.sample_rate:g} Hz, "
+            f"in {axis.unit or 'no known unit'}"
+            for axis in axes[:6]
+        )
+        raise BearingfastError(
+            f"its channels are not the axes of one sensor ({found}); choose one with `channel`"
+        )
+    signal = np.stack([axis.signal for axis in axes])
+    for row, unit in zip(signal, units, strict=True):
+        if unit and units[0]:
+            row *= unit.to_si / units[0].to_si
+    views = zip(axes, signal, strict=True)
+    return signal, [replace(axis, signal=row, unit=axes[0].unit) for axis, row in views]

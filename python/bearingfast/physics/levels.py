@@ -200,7 +200,9 @@ def measure_levels(
     lowest = _LOWEST_WHEN_SLOW if 0 < 60 * shaft < _SLOW_RPM else _LOWEST
     band = max(lowest, _FEWEST_CYCLES / duration), min(_HIGHEST, sample_rate / 2)
     if known is None or band[0] >= band[1]:
-        return Levels(rms, peak, kurtosis, known and known.name, machine_class=machine_class)
+        return Levels(
+            rms, peak, kurtosis, known.name if known else None, machine_class=machine_class
+        )
 
     orders = [
         k for k in _CAUSES if shaft * duration >= _FEWEST_TURNS and k * shaft < sample_rate / 2

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.resources import files
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -15,9 +14,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from bearingfast._files import StrPath, check_output, write_whole
+from bearingfast._files import StrPath, write_whole
 from bearingfast._text import visible
-from bearingfast.errors import BearingfastError
 from bearingfast.report.svg import STYLE, image_address
 
 Tone = Literal["good", "bad", "unsure", "plain"]
@@ -154,10 +152,3 @@ class Page:
         """Write the page, whole or not at all, in place of any file at `path`."""
         with write_whole(path) as scratch:
             scratch.write_text(self.html(), encoding="utf-8", errors="replace")
-
-
-def check_report(path: StrPath, *, overwrite: bool) -> None:
-    """Refuse a page's destination before long work. A recording's name is never one."""
-    if Path(path).suffix.lower() not in (".html", ".htm"):
-        raise BearingfastError(f"{path}: a report is a web page; give a name that ends in .html")
-    check_output(path, overwrite=overwrite)

@@ -2,8 +2,9 @@
 
 from bearingfast.deploy.answer import Prediction
 from bearingfast.io import Recording
+from bearingfast.physics.labels import HEALTHY, states_named
 from bearingfast.report.diagnosis import add_diagnosis, add_signal
-from bearingfast.report.page import Page
+from bearingfast.report.page import Page, Tone
 from bearingfast.report.plots import plot_shares
 from bearingfast.report.recordings import RecordingsReport
 
@@ -19,28 +20,39 @@ class PredictionReport(RecordingsReport):
         "the machine, the sensor position and the conditions of its training recordings."
     )
 
-    def add(self, name: str, recording: Recording, prediction: Prediction) -> None:
+    def add(self, name: str, recording: Recording, result: Prediction) -> None:
         """Add one recording's answer and plots."""
-        doubt = "; the physical evidence disagrees" if prediction.disagreement else ""
-        add_prediction(self._section(name, prediction.headline + doubt), recording, prediction)
+        doubt = "; the physical evidence disagrees" if result.disagreement else ""
+        evidence = result.diagnosis.headline if result.diagnosis else ""
+        cells = {"Physical evidence": evidence, "Warnings": "; ".join(result.warnings)}
+        page = self._section(name, result.headline + doubt, tone=_tone(result), cells=cells)
+        if self.details:
+            add_prediction(page, recording, result)
 
 
 def add_prediction(page: Page, recording: Recording, prediction: Prediction) -> None:
     """Add the answer, the likeliest classes, and the diagnosis or else the signal."""
-    basis = (
-        f"From {prediction.n_windows:,} window(s), of which {prediction.familiar_share:.0%} are "
-        "like the training data."
-        if prediction.familiar
-        else "The model gives no label, because it has learnt from nothing like this recording."
-    )
-    trusted = prediction.familiar and not prediction.disagreement
+    if prediction.familiar:
+        basis = (
+            f"From the model, over {prediction.n_windows:,} window(s), of which "
+            f"{prediction.familiar_share:.0%} are like the training data."
+        )
+    elif prediction.basis == "physics":
+        basis = (
+            "From the physical evidence below, because the model has learnt from nothing like "
+            "this recording."
+        )
+    else:
+        basis = "The model gives no label, because it has learnt from nothing like this recording."
     text = f"{basis} {prediction.disagreement or ''}".strip()
-    page.add_verdict(prediction.headline, text, tone="plain" if trusted else "unsure")
+    page.add_verdict(prediction.headline, text, tone=_tone(prediction))
     for warning in prediction.warnings:
         page.add_text(f"Warning: {warning}.")
-    if prediction.familiar:
+    if prediction.familiar or prediction.basis == "physics":
         best = sorted(prediction.probabilities.items(), key=lambda item: -item[1])[:_MOST_BARS]
-        caption = "The likeliest classes, averaged over the windows."
+        caption = "The likeliest classes" + (
+            ", averaged over the windows." if prediction.familiar else ", given that evidence."
+        )
         with page.add_plot(caption, height=0.7 + 0.25 * len(best)) as ax:
             plot_shares(
                 {label: min(p, 0.999) for label, p in best}, ax=ax, xlabel="Probability (%)"
@@ -50,3 +62,12 @@ def add_prediction(page: Page, recording: Recording, prediction: Prediction) -> 
         add_diagnosis(page, recording, prediction.diagnosis)
     else:
         add_signal(page, recording)
+
+
+def _tone(prediction: Prediction) -> Tone:
+    """Never green: a label is the user's word, and a model knows only the faults it was shown."""
+    if prediction.diagnosis and prediction.diagnosis.faults:
+        return "bad"
+    if not prediction.familiar or prediction.disagreement:
+        return "unsure"
+    return "bad" if states_named(prediction.label) - {HEALTHY} else "plain"

@@ -1,90 +1,264 @@
 """Plots of a recording and its diagnosis. Each draws on the matplotlib axis that it is given."""
 
+import math
+
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullLocator
 from numpy.typing import ArrayLike
 
-from bearingfast.dsp import spectrum, vmd
+from bearingfast.dsp import rfft, vmd
 from bearingfast.errors import BearingfastError
-from bearingfast.physics import FAULTS, PARTS, Diagnosis
-from bearingfast.physics.checks import one_channel
-from bearingfast.physics.spectra import Floats
+from bearingfast.io.units import parse_unit
+from bearingfast.physics import FAULTS, PARTS, Diagnosis, Evidence, Pattern
+from bearingfast.physics.checks import Floats, one_channel
+from bearingfast.physics.measurements import Spectrum, hann
 from bearingfast.report.plots import COLOURS
 
-_INK = "#2b3a4d"
+_INK, _GREY = "#2b3a4d", "#9aa5b1"
 _FAULT_COLOURS = dict(zip(FAULTS, COLOURS, strict=False))
-_COLUMNS = 900  # about one per pixel
-_MOST_FRAMES = 500
+_COLUMNS = 450  # one for each point of a plot that fills the page
+_MOST_FRAMES = 200  # spread over a long signal; more would not change the picture
+_MOST_SAMPLES = 2**21  # in one transform
+_ORDERS = 10
+_TURNS_PER_FRAME = 64
 
 
-def plot_waveform(signal: ArrayLike, *, sample_rate: float, ax: Axes) -> None:
-    """The whole signal over time."""
+def plot_waveform(
+    signal: ArrayLike, *, sample_rate: float, ax: Axes, unit: str | None = None
+) -> None:
+    """Draw the whole signal over time.
+
+    Args:
+        signal: Shape `(n,)`.
+        sample_rate: In Hz.
+        ax: Where to draw.
+        unit: The signal's unit, for the axis.
+
+    Examples:
+        >>> from matplotlib.figure import Figure
+        >>> plot_waveform([0, 1, 0, -1], sample_rate=4, ax=Figure().add_subplot(), unit="g")
+    """
     x = one_channel(signal)
-    _trace(ax, x, 1 / sample_rate, color=_INK)
-    ax.set(xlabel="Time (s)", ylabel="Amplitude", xlim=(0, x.size / sample_rate))
+    _trace(ax, x, 1 / sample_rate)
+    ax.set(xlabel="Time (s)", ylabel=_pretty(unit) or "Amplitude", xlim=(0, x.size / sample_rate))
 
 
 def plot_spectrum(
-    signal: ArrayLike, *, sample_rate: float, ax: Axes, band: tuple[float, float] | None = None
+    signal: ArrayLike,
+    *,
+    sample_rate: float,
+    ax: Axes,
+    band: tuple[float, float] | None = None,
+    unit: str | None = None,
 ) -> None:
-    """The mean power spectrum in dB below its peak, with `band` (Hz) shaded."""
-    x = one_channel(signal)
-    length = min(x.size, 2048)
-    hop = max(length // 2, x.size // _MOST_FRAMES, 1)
-    frames = spectrum(x - x.mean(), frame_length=length, hop_length=hop, window="hann")
-    power = np.mean(np.square(frames / (frames.max() or 1)), axis=0)
-    levels = 10 * np.log10(np.maximum(power / (power.max() or 1), 1e-12))
-    ax.plot(np.fft.rfftfreq(length, 1 / sample_rate), levels, color=_INK, lw=0.7)
+    """Draw the whole spectrum on a logarithmic scale, so that a tone's height is its RMS.
+
+    Args:
+        signal: Shape `(n,)`.
+        sample_rate: In Hz.
+        ax: Where to draw.
+        band: Frequencies to shade, in Hz.
+        unit: The signal's unit, for the axis.
+
+    Examples:
+        >>> from matplotlib.figure import Figure
+        >>> plot_spectrum(np.sin(np.arange(4000)), sample_rate=8000, ax=Figure().add_subplot())
+    """
+    levels, step = _mean_spectrum(one_channel(signal), sample_rate, 2048)
+    top = float(levels.max()) or 1
+    _trace(ax, np.maximum(levels, top / 1e5), step)
     if band:
         ax.axvspan(*band, color=COLOURS[4], alpha=0.18, lw=0)
-    ax.set(xlabel="Frequency (Hz)", ylabel="Power (dB)", xlim=(0, sample_rate / 2))
+    ax.set(xlabel="Frequency (Hz)", ylabel=_rms(unit), xlim=(0, sample_rate / 2), yscale="log")
+    ax.set_ylim(min(ax.get_ylim()[0], top / 100), 2 * top)
+    ax.yaxis.set(major_locator=LogLocator(numticks=5), minor_locator=NullLocator())
+    ax.yaxis.set_major_formatter("{x:g}")
+
+
+def plot_orders(
+    signal: ArrayLike, *, sample_rate: float, rpm: float, ax: Axes, unit: str | None = None
+) -> None:
+    """Draw the spectrum up to ten times the shaft speed, with the shaft's orders marked.
+
+    Args:
+        signal: Shape `(n,)`.
+        sample_rate: In Hz.
+        rpm: The shaft's speed.
+        ax: Where to draw.
+        unit: The signal's unit. With one, the spectrum is of velocity, in mm/s RMS.
+
+    Examples:
+        >>> from matplotlib.figure import Figure
+        >>> tone = np.sin(2 * np.pi * 25 * np.arange(8000) / 8000)
+        >>> plot_orders(tone, sample_rate=8000, rpm=1500, ax=Figure().add_subplot(), unit="g")
+    """
+    x, shaft = one_channel(signal), rpm / 60
+    length = min(2 ** math.ceil(math.log2(_TURNS_PER_FRAME * sample_rate / shaft + 2)), 2**19)
+    levels, step = _mean_spectrum(x, sample_rate, length)
+    end = min((_ORDERS + 0.5) * shaft, sample_rate / 2)
+    levels = levels[: int(end / step) + 1]
+    if unit:
+        known, frequencies = parse_unit(unit), step * np.arange(levels.size)
+        levels *= 1000 * known.to_si
+        if known.quantity == "acceleration":
+            # Further down, integration blows a sensor's drift up over everything else.
+            low = frequencies < min(10, shaft / 3)
+            levels = np.where(low, np.nan, levels / (2 * np.pi * np.maximum(frequencies, step)))
+    _mark_orders(ax, shaft, end)
+    _trace(ax, levels, step)
+    ax.set(xlabel="Frequency (Hz)", ylabel=_rms(unit and "mm/s"), xlim=(0, end), ylim=(0, None))
 
 
 def plot_modes(signal: ArrayLike, *, sample_rate: float, ax: Axes, n_modes: int = 4) -> None:
-    """The signal's VMD modes, one above the other on one scale. Give it a short stretch."""
+    """Draw a signal's VMD modes, one above the other on one scale.
+
+    Args:
+        signal: A short stretch, shape `(n,)`.
+        sample_rate: In Hz.
+        ax: Where to draw.
+        n_modes: How many modes to part it into.
+
+    Examples:
+        >>> from matplotlib.figure import Figure
+        >>> plot_modes(np.sin(np.arange(400)), sample_rate=8000, ax=Figure().add_subplot())
+    """
     x = one_channel(signal)
     result = vmd(x - x.mean(), n_modes=n_modes, sample_rate=sample_rate)
     scale = 1.8 * np.abs(result.modes).max() or 1
     for row, mode in enumerate(result.modes):
-        _trace(ax, row + mode / scale, 1000 / sample_rate, color=_INK)
+        _trace(ax, row + mode / scale, 1000 / sample_rate)
     ax.set_yticks(range(n_modes), [f"{centre:.0f} Hz" for centre in result.center_frequencies])
     ax.set(xlabel="Time (ms)", xlim=(0, 1000 * x.size / sample_rate), ylim=(-0.6, n_modes - 0.4))
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
 
 
-def plot_envelope(diagnosis: Diagnosis, *, ax: Axes, fault: str | None = None) -> None:
-    """The envelope spectrum that shows `fault` best, by default the one with the highest score.
+def plot_envelope(
+    diagnosis: Diagnosis,
+    *,
+    ax: Axes,
+    fault: str | None = None,
+    signal: ArrayLike | None = None,
+    sample_rate: float | None = None,
+) -> None:
+    """Draw the envelope spectrum that shows a fault best.
 
-    Dashed lines mark the four fault frequencies, and dots the harmonics and sidebands found.
+    Dashed lines mark the fault frequencies, and dots the harmonics and sidebands found.
+
+    Args:
+        diagnosis: What `diagnose` returned.
+        ax: Where to draw.
+        fault: By default the named fault, or else the strongest pattern.
+        signal: The diagnosed axis, `(n,)`, for a spectrum in its own unit. Without it, the
+            spectrum is the one that was judged: whitened, and as a ratio to its noise floor.
+        sample_rate: That of `signal`, in Hz.
+
+    Raises:
+        BearingfastError: If nothing was measured for that fault.
+
+    Examples:
+        >>> from matplotlib.figure import Figure
+        >>> from bearingfast import diagnose
+        >>> from bearingfast.datasets.simulator import simulate
+        >>> result = diagnose(simulate("outer"), sample_rate=12000, rpm=1800, bearing="6205")
+        >>> plot_envelope(result, ax=Figure().add_subplot())
     """
-    entries = {entry.fault: entry for entry in diagnosis.evidence}
-    shown = entries.get(fault or next(iter(entries), ""))
+    shown = shown_pattern(diagnosis, fault)
     if shown is None:
         raise BearingfastError(
             f"this diagnosis has no envelope spectrum for {fault or 'any fault'}"
         )
-    end = max(4.4 * shown.frequency, 1.15 * max(entry.expected for entry in entries.values()))
-    amplitude = np.sqrt(shown.envelope[: int(end / shown.step)])
-    for name in FAULTS:
-        label = f"{PARTS[name].capitalize()} {entries[name].expected:.1f} Hz"
-        ax.axvline(entries[name].expected, color=_FAULT_COLOURS[name], ls="--", lw=1.1, label=label)
-    _trace(ax, amplitude, shown.step, color=_INK)
-    for lines, size in ((shown.harmonics, 6), (shown.sidebands, 3.5)):
-        columns = [round(line / shown.step) for line in lines if line < end - 3 * shown.step]
-        tops = [amplitude[max(column - 2, 0) : column + 3].max() for column in columns]
-        colour = _FAULT_COLOURS[shown.fault]
-        ax.plot(np.array(columns) * shown.step, tops, "o", ms=size, color=colour)
-    ax.set(xlabel="Frequency (Hz)", ylabel="Times the noise floor", xlim=(0, end))
-    ax.set_ylim(0, max(6, 1.08 * amplitude.max()))
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, borderaxespad=0, frameon=False)
+    shaft = diagnosis.rpm / 60
+    expected = {entry.fault: entry.expected for entry in diagnosis.evidence}
+    end = max(4.4 * shown.frequency, 1.15 * max(expected.values(), default=0), 3.5 * shaft)
+    if signal is None or sample_rate is None:
+        amplitude, step, label = np.sqrt(shown.envelope), shown.step, "Times the noise floor"
+    else:
+        x = one_channel(signal)
+        middle = x[max(x.size - _MOST_SAMPLES, 0) // 2 :][:_MOST_SAMPLES]
+        envelope = Spectrum.of(middle, sample_rate=sample_rate).envelope(*shown.band)
+        amplitude, step = envelope.spectrum / math.sqrt(2), envelope.step
+        label = _rms(diagnosis.levels.unit)
+    amplitude = amplitude[: int(end / step) + 1]
+    _mark_orders(ax, shaft, end)
+    for name in filter(expected.__contains__, FAULTS):
+        text = f"{PARTS[name].capitalize()} {expected[name]:.1f} Hz"
+        ax.axvline(expected[name], color=_FAULT_COLOURS[name], ls="--", lw=1.1, label=text)
+    _trace(ax, amplitude, step)
+    sidebands: tuple[float, ...] = ()
+    colour = COLOURS[4]
+    if isinstance(shown, Evidence):
+        colour, sidebands = _FAULT_COLOURS[shown.fault], shown.sidebands
+    reach = 2 * math.ceil(shown.step / step)
+    for lines, size in ((shown.harmonics, 6), (sidebands, 3.5)):
+        columns = [round(line / step) for line in lines if line < step * (amplitude.size - 1)]
+        tops = [amplitude[max(column - reach, 0) : column + reach + 1].max() for column in columns]
+        ax.plot(np.array(columns) * step, tops, "o", ms=size, color=colour)
+    ax.set(xlabel="Frequency (Hz)", ylabel=label, xlim=(0, end))
+    ax.set_ylim(0, max(6 * np.median(amplitude), 1.08 * amplitude.max()) or 1)
+    if expected:
+        ax.legend(loc="upper right", fontsize=8.5, frameon=True, edgecolor="none", handlelength=1.5)
 
 
-def _trace(ax: Axes, values: Floats, step: float, *, color: str) -> None:
+def plot_speed(diagnosis: Diagnosis, *, ax: Axes) -> None:
+    """Draw the shaft's speed over time, for a diagnosis that has a `track`."""
+    if not (track := diagnosis.track):
+        raise BearingfastError("this diagnosis has no speed over time, since the speed was steady")
+    times = np.linspace(track.times[0], track.times[-1], min(len(track.times), _COLUMNS))
+    ax.plot(times, np.interp(times, track.times, track.rpm), color=COLOURS[0], lw=1.4)
+    ax.set(xlabel="Time (s)", ylabel="rpm", xlim=(0, times[-1]))
+    # A speed that hardly moved must not look as if it had.
+    mean = float(np.mean(track.rpm))
+    ax.set_ylim(min(ax.get_ylim()[0], 0.98 * mean), max(ax.get_ylim()[1], 1.02 * mean))
+
+
+def shown_pattern(diagnosis: Diagnosis, fault: str | None = None) -> Pattern | None:
+    """What `plot_envelope` draws: a fault's evidence, or else the strongest regular impacts."""
+    if fault := fault or next(iter(diagnosis.faults), None):
+        return next((entry for entry in diagnosis.evidence if entry.fault == fault), None)
+    found = [*diagnosis.evidence[:1], *diagnosis.patterns[:1]]
+    return max(found, key=lambda pattern: pattern.score, default=None)
+
+
+def _mean_spectrum(x: Floats, sample_rate: float, length: int) -> tuple[Floats, float]:
+    """The RMS of a tone at each frequency, by Welch's method, and the step between those in Hz."""
+    length = min(length, x.size)
+    n_frames = min(2 * x.size // length - 1, _MOST_FRAMES, max(4 * _MOST_SAMPLES // length, 1))
+    window = hann(length) if length > 2 else np.ones(length)
+    padded, power = np.zeros(4 * length), 0.0  # so that no peak falls over 1% between two bins
+    for start in np.linspace(0, x.size - length, n_frames).astype(int):
+        frame = x[start : start + length]
+        padded[:length] = (frame - frame.mean(dtype=np.float64)) * window
+        power += np.square(np.abs(rfft(padded)))
+    return np.sqrt(2 * power / n_frames) / window.sum(), sample_rate / padded.size
+
+
+def _mark_orders(ax: Axes, shaft: float, end: float) -> None:
+    """Grey lines at the shaft's first multiples, as far as there is room for their names."""
+    if shaft:
+        count = min(int(end / shaft), _ORDERS if end < 2 * _ORDERS * shaft else 3)
+        for order in range(1, count + 1):
+            ax.axvline(order * shaft, color=_GREY, lw=0.6, ls=":", zorder=1)
+            if order == 1 or end < 35 * shaft:
+                place = ax.get_xaxis_transform()
+                ax.text(order * shaft, 1.01, f"{order}\u00d7", transform=place, ha="center", size=8)
+
+
+def _pretty(unit: str | None) -> str:
+    return (unit or "").replace("s2", "s²").replace("u", "µ")
+
+
+def _rms(unit: str | None) -> str:
+    return f"{_pretty(unit)} RMS".strip()
+
+
+def _trace(ax: Axes, values: Floats, step: float) -> None:
     """A line; where values outnumber pixels, through each pixel's lowest and highest."""
     if values.size <= 2 * _COLUMNS:
-        ax.plot(np.arange(values.size) * step, values, color=color, lw=0.6)
+        ax.plot(np.arange(values.size) * step, values, color=_INK, lw=0.7)
         return
     starts = np.linspace(0, values.size, _COLUMNS, endpoint=False).astype(int)
     low, high = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
-    ax.plot(starts.repeat(2) * step, np.column_stack([low, high]).ravel(), color=color, lw=0.6)
+    middles = (starts + (values.size / _COLUMNS - 1) / 2) * step
+    ax.plot(middles.repeat(2), np.column_stack([low, high]).ravel(), color=_INK, lw=0.7)
