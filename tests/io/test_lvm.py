@@ -73,3 +73,56 @@ def test_a_pickle_beside_the_file_is_not_opened(tmp_path):
     (path := tmp_path / "data.lvm").write_text(lvm())
     (tmp_path / "data.lvm.pkl").write_bytes(b"not a pickle")
     assert len(read(path, channel="a").signal) == len(X)
+
+
+@pytest.mark.parametrize("rate", [51200, 25600, 12000, 102400])
+def test_a_step_rounded_too_far_gets_a_question(rate, tmp_path):
+    (path := tmp_path / "data.lvm").write_text(lvm(step=1 / rate))
+    with pytest.raises(BearingfastError, match=r"rounded step fits any from .*`sample_rate`"):
+        read(path, channel="a")
+    assert read(path, channel="a", sample_rate=rate).sample_rate == rate
+
+
+@pytest.mark.parametrize("x_columns", ["No", "One"])
+@pytest.mark.parametrize("step", [0.05, 2.0])
+def test_the_step_is_in_the_unit_of_the_x_axis(x_columns, step, tmp_path):
+    text = lvm(x_columns=x_columns, step=step, segments=2)
+    (path := tmp_path / "data.lvm").write_text(text.replace("X0", "X_Unit_Label\tms\tms\nX0"))
+    assert read(path, channel="a").sample_rate == 1000 / step
+
+
+def test_segments_with_different_steps_are_refused(tmp_path):
+    start, _, end = lvm(segments=2).rpartition("Delta_X\t0.001000")
+    (path := tmp_path / "data.lvm").write_text(f"{start}Delta_X\t0.002000{end}")
+    with pytest.raises(BearingfastError, match="changes its step Delta_X in segment 2"):
+        read(path, channel="a")
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "Test_Name\trun 7\n",
+        "UUT_S/N\t12\nTest_Numbers\t1\n",
+        "***Start_Special***\nWfm_Sclr_Meas\n1.5\t2.5\t3.5\n***End_Special***\n",
+    ],
+)
+def test_a_segment_may_open_with_anything(opening, tmp_path):
+    (path := tmp_path / "data.lvm").write_text(
+        lvm(segments=4).replace("Channels", f"{opening}Channels")
+    )
+    np.testing.assert_array_equal(read(path, channel="b").signal, X[:, 1])
+
+
+def test_words_among_the_samples_are_reported_with_their_line(tmp_path):
+    lines = lvm().splitlines()
+    lines[20] = "overload"
+    (path := tmp_path / "data.lvm").write_text("\n".join(lines))
+    with pytest.raises(BearingfastError, match="line 21: "):
+        read(path, channel="a")
+
+
+def test_each_channel_has_its_own_unit_and_the_time(tmp_path):
+    text = lvm().replace("X0", "Y_Unit_Label\tg\t\nDate\t2024/02/01\t2024/02/01\nX0")
+    (path := tmp_path / "data.lvm").write_text(text)
+    a, b = (read(path, channel=name) for name in "ab")
+    assert (a.unit, b.unit, str(b.time)) == ("g", None, "2024-02-01 09:51:40.500000")

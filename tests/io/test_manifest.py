@@ -1,4 +1,5 @@
 import unicodedata
+from datetime import UTC, datetime
 
 import numpy as np
 import polars as pl
@@ -169,3 +170,115 @@ def test_a_public_set_gives_one_entry_per_recording(public_set):
 def test_a_public_set_with_several_sensors_asks_for_one(public_set):
     with pytest.raises(BearingfastError, match=r"`channel`.*'DE' \(0\), 'FE' \(1\)$"):
         read_manifest(public_set[0])
+
+
+def test_a_position_counts_the_channels_that_the_message_lists(public_set):
+    folder, signals = public_set
+    table = pl.read_parquet(folder / "metadata.parquet")
+    table[[2, 0, 1, 5, 3, 4]].write_parquet(folder / "metadata.parquet")
+    for channel, row in {0: 0, "0": 0, 1: 1, "amps": 2}.items():
+        first = read_manifest(folder, channel=channel)[0]
+        np.testing.assert_array_equal(first.read().signal, signals[row])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [("gbk", "正常 内圈故障"), ("cp932", "正常 内輪損傷"), ("cp1251", "норма наружное")],
+)
+def test_labels_in_another_code_page_are_refused_with_the_remedy(encoding, labels, manifest):
+    text = "".join(f"a.csv,{label}\n" for label in labels.split() * 20)
+    manifest.write_text("path,label\n" + text, encoding)
+    with pytest.raises(BearingfastError, match=r"encoding .*CSV UTF-8"):
+        read_manifest(manifest)
+    manifest.write_text("path,remark\n" + text, encoding)
+    assert len(read_manifest(manifest)) == 40
+
+
+def test_windows_1252_is_never_taken_without_a_word(manifest, caplog):
+    manifest.write_text("path,label\na.csv,łożysko\n", "cp1250")
+    read_manifest(manifest)
+    assert "taken as Windows-1252" in caplog.text
+
+
+ROUTE = {
+    "path": ["a.npy", "a.npy"],
+    "Point": ["DE", "NDE"],
+    "asset": ["pump 7", "pump 7"],
+    "time": [datetime(2024, 2, 1, 10, 30), datetime(2024, 3, 1)],
+    "channel": ["all", "1"],
+    "sample_rate": [20480.5, 800.0],
+    "rpm": ["900-1500", "1480"],
+    "unit": ["m/s²", "G"],
+    "scale": [1e-10, 0.5],
+    "Machine class": ["Medium rigid", None],
+    "tach": [2, None],
+    "repaired": [False, True],
+}
+
+
+@pytest.mark.parametrize("name", ["manifest.csv", "manifest.xlsx"])
+def test_a_routes_columns_reach_its_recordings(name, tmp_path):
+    table = pl.DataFrame(ROUTE)
+    (table.write_csv if name.endswith("csv") else table.write_excel)(tmp_path / name)
+    np.save(tmp_path / "a.npy", samples := np.random.default_rng(0).normal(size=(3, 100)))
+    first, second = read_manifest(tmp_path)
+    x, y = first.read_channels()
+    np.testing.assert_array_equal([x.signal, y.signal, y.tach], samples * [[1e-10], [1e-10], [1]])
+    assert x.sample_rate == 20480.5
+    assert x.stated() == {
+        "rpm_range": (900, 1500),
+        "unit": "m/s2",
+        "time": datetime(2024, 2, 1, 10, 30),
+        "point": "DE",
+        "asset": "pump 7",
+        "machine_class": "medium-rigid",
+        "repaired": False,
+    }
+    recording = second.read()
+    assert (recording.rpm, recording.unit, recording.repaired) == (1480, "g", True)
+    assert (second.label, second.extra["Point"]) == (None, "NDE")
+
+
+@pytest.mark.parametrize(
+    ("column", "cell"),
+    [
+        ("time", "morning"),
+        ("time", "01/02/2024"),
+        ("unit", "B2"),
+        ("scale", "big"),
+        ("repaired", "?!"),
+    ],
+)
+def test_a_column_is_checked_only_by_whoever_uses_it(column, cell, tmp_path):
+    (tmp_path / "manifest.csv").write_text(f"path,label,fs,{column}\na.npy,x,100,{cell}\n")
+    np.save(tmp_path / "a.npy", np.ones(10))
+    (entry,) = read_manifest(tmp_path)
+    assert (entry.required_label(), entry.extra) == ("x", {column: cell})
+    assert entry.read().signal.tolist() == [1] * 10
+    with pytest.raises(BearingfastError, match=r"manifest\.csv: line 2: ") as error:
+        entry.require(column)
+    assert cell in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "time"),
+    [
+        ("date,time\n13.02.2024,10:30", datetime(2024, 2, 13, 10, 30)),
+        ("Date\n2024-02-13", datetime(2024, 2, 13)),
+        ("Time (UTC)\n2024-02-13 10:30", datetime(2024, 2, 13, 10, 30, tzinfo=UTC)),
+        ("time (h)\n1.5", 5400),
+        ("Timestamp\n1707820200", 1707820200),
+    ],
+)
+def test_the_time_may_stand_under_other_names(text, time, manifest):
+    manifest.write_text("path," + text.replace("\n", "\na.csv,"))
+    assert read_manifest(manifest)[0].time == time
+
+
+def test_subfolders_may_be_points_and_a_flat_folder_is_one(tmp_path):
+    for name in ("fan/2024/a.wav", "fan/b.wav", "test/a.wav"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    entries = read_manifest(tmp_path, subfolders="point")
+    assert [(e.point, e.label) for e in entries] == [("fan", None), ("fan", None), ("test", None)]
+    assert [e.point for e in read_manifest(tmp_path / "test", subfolders="point")] == ["test"]

@@ -5,6 +5,7 @@ import struct
 import subprocess
 import sys
 import zlib
+from datetime import UTC, datetime
 
 import h5py
 import nptdms
@@ -13,12 +14,15 @@ import polars as pl
 import pytest
 import pyuff
 import soundfile
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.io import savemat
 
 from bearingfast import BearingfastError, read
-from bearingfast.io import channel, reading
+from bearingfast.io import channel, read_channels, reading
+from bearingfast.io.formats import parquet
+from bearingfast.io.formats.parquet_sizes import most_values
 
 RATE = 20000
 # Multiples of 2**-7, which every format holds exactly.
@@ -40,11 +44,11 @@ def save_tdms(path, signals):
         file.write_segment([nptdms.ChannelObject("rig", n, x, step) for n, x in signals.items()])
 
 
-def save_uff(path, signals, binary=0):
+def save_uff(path, signals, binary=0, **header):
     common = {"type": 58, "binary": binary, "func_type": 1, "abscissa_spacing": 1, "x": T}
     common |= {"rsp_node": 1, "rsp_dir": 1, "ref_node": 1, "ref_dir": 1}
     common |= {f"{axis}_spec_data_type": 0 for axis in ("abscissa", "ordinate", "orddenom")}
-    sets = [common | {"id1": name, "data": x} for name, x in signals.items()]
+    sets = [common | header | {"id1": name, "data": x} for name, x in signals.items()]
     pyuff.UFF(str(path)).write_sets(sets, mode="add")
 
 
@@ -52,6 +56,10 @@ def save_lvm(path, signals):
     header = f"LabVIEW Measurement\nSeparator\tTab\nChannels\t2\nSamples\t{len(T)}\t{len(T)}\n"
     header += "Delta_X\t5E-5\t5E-5\n***End_of_Header***\nX_Value\t" + "\t".join(signals)
     np.savetxt(path, np.c_[T, *signals.values()], "%.7f", "\t", header=header, comments="")
+
+
+def save_workbook(path, signals):
+    pl.DataFrame({"Time (s)": T} | signals).write_excel(path)
 
 
 def columns(signals):
@@ -70,6 +78,7 @@ WRITERS = {
     "npy.npy": lambda p, s: np.save(p, columns(s)),
     "npy.npz": lambda p, s: np.savez_compressed(p, **s, sample_rate=RATE),
     "parquet.parquet": lambda p, s: pl.DataFrame({"time": T} | s).write_parquet(p),
+    "workbook.xlsx": save_workbook,
     "tdms.tdms": save_tdms,
     "uff.uff": save_uff,
     "uff-binary.uff": lambda p, s: save_uff(p, s, binary=1),
@@ -100,6 +109,19 @@ class TestEveryFormat:
         monkeypatch.setattr(channel, "PART_LENGTH", 700)
         for wanted in (1, "1", read(path, channel=1).channel):
             np.testing.assert_array_equal(read(path, channel=wanted).signal, B)
+
+    def test_all_channels_are_read_together_and_scaled(self, path, monkeypatch):
+        monkeypatch.setattr(channel, "PART_LENGTH", 700)
+        recordings = read_channels(path, unit="mm/sec", scale=4)
+        np.testing.assert_array_equal([own.signal for own in recordings], [4 * A, 4 * B])
+        assert {(own.unit, own.sample_rate) for own in recordings} == {("mm/s", RATE)}
+
+    def test_a_tachometer_comes_along_unscaled(self, path):
+        (recording,) = read_channels(path, tach=0, scale=4)
+        np.testing.assert_array_equal([recording.tach, recording.signal], [A, 4 * B])
+
+    def test_no_unit_is_assumed(self, path):
+        assert read(path, channel=0).unit is None
 
     def test_several_channels_are_listed(self, path):
         first, second = (read(path, channel=i).channel for i in (0, 1))
@@ -153,6 +175,10 @@ MAT_CONTENTS = {
     "its spectrum beside it": {"x": A, "fs": RATE, "f": T[:1500] * 1e5, "P": np.abs(B[:1500])},
     "a step": {"x": A, "dt": 1 / RATE},
     "a rate in kHz": {"x": A, "fs_kHz": 20},
+    "a rate as text": {"header": {"SampleFrequency": "20000.0", "Channels": "1"}, "x": A},
+    "a rate as text with a decimal comma": {"fs": "2,0000E+04", "x": A},
+    "a rate as text with its unit": {"fs": "20 kHz", "x": A},
+    "a step as text in a cell": {"dt": np.array(["5e-05"], dtype=object), "x": A},
 }
 
 
@@ -188,6 +214,9 @@ TWO_RATES = {
     "times behind their signals": {"x": A, "t": T, "y": B, "t_y": 2 * T},
     "rates named after signals": {"x": A, "y": B, "fsX": RATE, "fs": RATE / 2},
     "numbered rates": {"x1": A, "y2": B, "fs1": RATE, "fs2": RATE / 2},
+    "own times beside a rate": {"x": A, "fs": RATE, "y": B, "t_y": 2 * T},
+    "shorter times beside a rate": {"x": A, "fs": RATE, "y": B[:999], "time": 2 * T[:999]},
+    "times in a struct beside a rate": {"x": A, "fs": RATE, "slow": {"y": B, "t": 2 * T}},
     "steps in a sister struct": {
         "p": {"axis": {"increment": 1 / RATE}, "values": {"x": A}},
         "q": {"axis": {"increment": 2 / RATE}, "values": {"y": B}},
@@ -385,3 +414,239 @@ def test_a_real_power_spectrum_is_refused(data):
 def test_cwru_channels_are_found_whatever_their_number(data):
     recording = read(data / "formats" / "cwru_174.mat", sample_rate=48000, channel="DE")
     assert (recording.channel, len(recording.signal)) == ("X173_DE_time", 63788)
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted", "rate", "first", "said"),
+    [
+        ("names.CSV", "Ax", 512, 173, ""),
+        ("lost.CSV", "Ax", 512, 173, "1 sample(s) lost"),
+        ("monitor.txt", 0, 1000, 0.3456, ""),
+        ("legend.txt", "X", 25600, 0.8216, ""),
+        ("blocks.xls", "X", 25600, 0.8216, "starts again 3 time(s)"),
+        ("bk.mat", 1, 65536, 0.8216, ""),
+    ],
+)
+def test_the_layouts_of_real_instruments(name, wanted, rate, first, said, data, caplog):
+    recording = read(data / "exports" / name, channel=wanted)
+    assert (recording.sample_rate, recording.signal[0]) == (rate, first)
+    assert said in caplog.text
+
+
+def test_times_that_contradict_the_rate_of_the_only_signal_get_a_question(tmp_path):
+    savemat(path := tmp_path / "a.mat", {"x": A, "t": 2 * T, "fs": RATE})
+    with pytest.raises(BearingfastError, match="say which"):
+        read(path)
+
+
+def test_a_rate_as_text_in_hdf5(tmp_path):
+    save_mat73(tmp_path / "a.mat", {"x": A, "fs": np.frombuffer(b"20000", np.uint8).astype("u2")})
+    with h5py.File(tmp_path / "a.mat", "r+") as file:
+        file["fs"].attrs["MATLAB_class"] = np.bytes_("char")
+    with h5py.File(tmp_path / "b.h5", "w") as file:
+        file["x"], file["fs"] = A, "20 kHz"
+    with h5py.File(tmp_path / "c.h5", "w") as file:
+        file["x"], file.attrs["fs"] = A, "20000"
+    assert [read(path).sample_rate for path in tmp_path.iterdir()] == [RATE] * 3
+
+
+@pytest.mark.parametrize(("name", "size"), [("a.h5", 512), ("a.mat", 4096), ("a.bin", 1024)])
+def test_hdf5_behind_a_user_block(name, size, tmp_path):
+    with h5py.File(tmp_path / name, "w", userblock_size=size) as file:
+        file["x"], file["fs"] = A, RATE
+    with (tmp_path / name).open("r+b") as file:
+        file.write(b"<?xml version='1.0'?><rig/>")
+    np.testing.assert_array_equal(read(tmp_path / name).signal, A)
+
+
+@pytest.mark.parametrize("repeats", [1, 100])
+def test_npy_version_3(repeats, tmp_path):
+    table = np.rec.fromarrays(np.tile([A, B], repeats), names=["加速度", "轴向"])
+    with pytest.warns(UserWarning, match="format 3.0"):
+        np.save(tmp_path / "a.npy", table)
+    recording = read(tmp_path / "a.npy", sample_rate=RATE, channel="轴向")
+    np.testing.assert_array_equal(recording.signal[: len(B)], B)
+
+
+@pytest.mark.parametrize("kind", ["WAV", "WAVEX", "RF64"])
+def test_every_kind_of_wav_is_refused_when_cut_short(kind, tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", A, RATE, "PCM_16", format=kind)
+    np.testing.assert_array_equal(read(path).signal, A)
+    path.write_bytes(path.read_bytes()[:-2000])
+    with pytest.raises(BearingfastError, match="cut short"):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    "axis",
+    [
+        {"abscissa_spec_data_type": 20},
+        {"abscissa_spec_data_type": 19},
+        {"abscissa_axis_lab": "Order"},
+        {"abscissa_axis_units_lab": "rpm"},
+    ],
+)
+def test_uff_along_orders_or_speeds_is_refused(axis, tmp_path):
+    save_uff(tmp_path / "a.uff", {"a": A}, **axis)
+    with pytest.raises(BearingfastError, match="not a time signal"):
+        read(tmp_path / "a.uff")
+
+
+def test_a_list_column_is_refused_by_the_count_in_its_footer(tmp_path, monkeypatch):
+    table = pl.DataFrame({"id": list("abcd"), "x": [A, A, B, np.tile(B, 2)]})
+    table.write_parquet(path := tmp_path / "a.parquet", row_group_size=2)
+    assert most_values(path) == 3 * len(A)
+    monkeypatch.setattr(parquet, "MAX_ROW_GROUP_VALUES", 3 * len(A) - 1)
+    with pytest.raises(BearingfastError, match="too large: 9,000 values in one row group"):
+        read(path, sample_rate=RATE, channel="a")
+
+
+def test_a_workbook_keeps_every_digit_under_titles_and_beside_notes(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as book:
+        book.add_worksheet("Notes").write_column(0, 0, ["Pump 7", 1480, 6205])
+        sheet = book.add_worksheet("Run")
+        sheet.write_row(0, 1, ["Sample rate (Hz)", RATE])
+        sheet.write_row(2, 1, ["Radial\n(m/s²)", "Axial"])
+        sheet.write_column(3, 1, A / 3e6)
+        sheet.write_column(3, 2, B)
+    recording = read(path, channel="radial")
+    np.testing.assert_allclose(recording.signal, A / 3e6, rtol=1e-15)
+    assert (recording.sample_rate, recording.unit) == (RATE, "m/s2")
+
+
+def test_a_workbooks_sheets_name_their_channels(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as book:
+        for name, signal in {"DE": A, "NDE": B}.items():
+            book.add_worksheet(name).write_column(0, 0, ["x", *signal])
+    np.testing.assert_array_equal(read(path, sample_rate=RATE, channel="NDE/x").signal, B)
+
+
+def test_a_stray_cell_in_a_sheets_far_corner_does_not_fill_the_memory(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, A)
+        sheet.write(1_048_575, 16_383, "x")
+    with pytest.raises(BearingfastError, match="too large"):
+        read(path, sample_rate=RATE)
+
+
+def test_text_wav_and_npy_need_neither_polars_nor_scipy(tmp_path):
+    for name in (names := ["text.csv", "audio.wav", "npy.npy", "lvm.lvm"]):
+        WRITERS[name](tmp_path / name, {"a": A})
+    code = (
+        f"import sys, bearingfast as bf; [bf.read(name) for name in {names}]; "
+        "assert not {'polars', 'scipy', 'chardet'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=tmp_path)
+
+
+TAKEN = datetime(2024, 2, 1, 10, 30, 5)
+
+
+def test_tdms_states_its_unit_and_time(tmp_path):
+    stated = {
+        "wf_increment": 1 / RATE,
+        "unit_string": "m/s^2",
+        "wf_start_time": np.datetime64(TAKEN),
+    }
+    volts = stated | {"unit_string": "Volts", "wf_start_time": np.datetime64("1904-01-01T00:00:00")}
+    with nptdms.TdmsWriter(path := tmp_path / "a.tdms") as file:
+        file.write_segment(
+            [nptdms.ChannelObject("rig", *own) for own in [("a", A, stated), ("b", B, volts)]]
+        )
+    assert [own.stated() for own in read_channels(path, ["a", "b"])] == [
+        {"unit": "m/s2", "time": TAKEN.replace(tzinfo=UTC)},
+        {},
+    ]
+    assert [own.channel for own in read_channels(path)] == ["rig/a"]
+
+
+def test_uff_states_its_unit_and_time(tmp_path):
+    save_uff(tmp_path / "a.uff", {"a": A}, id3="01-Feb-24 10:30:05", ordinate_axis_units_lab="g")
+    assert read(tmp_path / "a.uff").stated() == {"unit": "g", "time": TAKEN}
+
+
+def test_parquet_states_its_unit_and_time(tmp_path):
+    times = np.datetime64(TAKEN, "us") + 50 * np.arange(len(A))
+    pl.DataFrame({"at": times, "x [mg]": A}).write_parquet(tmp_path / "a.parquet")
+    assert read(tmp_path / "a.parquet").stated() == {"unit": "mg", "time": TAKEN}
+
+
+@pytest.mark.parametrize(
+    ("variables", "units"),
+    [
+        ({"x": A, "y": B, "unit": "g", "time_unit": "s"}, ["g", "g"]),
+        ({"x": A, "y": B, "y_unit": "mm/s"}, [None, "mm/s"]),
+        ({"x": A, "z": B, "range_unit": "g"}, [None, None]),
+        ({"p": {"x": A, "unit": "V"}, "q": {"x": B, "unit": "m/s^2"}}, [None, "m/s2"]),
+        ({"Ch_1_Data": A, "Ch_2_Data": B, "Ch_2_Header": {"Unit": "g"}}, [None, "g"]),
+    ],
+)
+def test_a_unit_among_variables_holds_for_the_signals_nearest_to_it(variables, units, tmp_path):
+    savemat(path := tmp_path / "a.mat", variables | {"fs": RATE})
+    assert [read(path, channel=i).unit for i in (0, 1)] == units
+
+
+def add_chunk(path, name, content):
+    whole = path.read_bytes() + name + struct.pack("<I", len(content)) + content
+    path.write_bytes(whole[:4] + struct.pack("<I", len(whole) - 8) + whole[8:])
+
+
+def test_a_usb_accelerometers_wav_is_calibrated_per_track(tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", np.c_[A, B], RATE, "PCM_24")
+    add_chunk(path, b"CAL1", b"333D01  10012343300065000240201\0")
+    for recording, signal, counts in zip(read_channels(path), (A, B), (33000, 65000), strict=True):
+        assert recording.unit == "g"
+        np.testing.assert_allclose(recording.signal * 9.80665 * counts, signal * 2**23, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("comment", "factor", "unit"),
+    [
+        ("Full scale: 50 m/s^2", 50, "m/s2"),
+        ("Channel-1: Accel-X\nScale-1: 8", 8, "g"),
+        ("0dBFS = 129.4 dBSPL", 1, None),
+    ],
+)
+def test_a_wavs_comment_may_state_its_full_scale(comment, factor, unit, tmp_path):
+    with soundfile.SoundFile(path := tmp_path / "a.wav", "w", RATE, 1) as sound:
+        sound.comment, sound.date = comment, "2024-02-01 10:30:05.000"
+        sound.write(A)
+    recording = read(path)
+    np.testing.assert_array_equal(recording.signal, factor * A)
+    assert (recording.unit, recording.time) == (unit, TAKEN)
+
+
+def test_a_broadcast_wav_states_its_time(tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", A, RATE)
+    add_chunk(path, b"bext", (bytes(320) + b"2024-02-0110:30:05").ljust(602, b"\0"))
+    assert read(path).time == TAKEN
+
+
+def test_a_given_unit_must_agree_with_the_files_unless_a_scale_leads_to_it(tmp_path):
+    WRITERS["text.csv"](path := tmp_path / "a.csv", {"x (g)": A})
+    assert [read(path, unit=unit).unit for unit in (None, "G")] == ["g", "g"]
+    assert read(path, unit="mg", scale=1000).unit == "mg"
+    assert read(path, scale=1000).unit is None
+    with pytest.raises(BearingfastError, match="mg clashes with the file's, g"):
+        read(path, unit="mg")
+
+
+@pytest.mark.parametrize("scale", [0, float("nan"), float("inf"), "2"])
+def test_an_impossible_scale_is_refused(scale, tmp_path):
+    np.save(tmp_path / "a.npy", A)
+    with pytest.raises(BearingfastError, match="`scale` must be a number"):
+        read(tmp_path / "a.npy", sample_rate=RATE, scale=scale)
+
+
+def test_all_leaves_out_what_is_no_vibration_and_says_so(tmp_path, caplog):
+    signals = {"x (g)": A, "Tacho": B, "Oil (°C)": B, "y": B}
+    WRITERS["text.csv"](path := tmp_path / "a.csv", signals)
+    assert [recording.channel for recording in read_channels(path)] == ["x (g)", "y"]
+    assert "'Tacho', 'Oil (°C)'" in caplog.text
+
+
+def test_a_tachometer_of_another_length_is_refused(tmp_path):
+    savemat(path := tmp_path / "a.mat", {"x": A, "pulses": B[:1000], "fs": RATE})
+    with pytest.raises(BearingfastError, match="another length or rate"):
+        read_channels(path, "x", tach="pulses")

@@ -1,6 +1,6 @@
 """Delimited text as instruments, spreadsheets and people write it."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bearingfast import BearingfastError, read
+from bearingfast.io import read_channels
 from bearingfast.io.text import source
 
 N, RATE = 600, 12000
@@ -27,7 +28,7 @@ def rows(pattern, *, comma=False):
 
 @pytest.fixture(params=["small", "large"])
 def save(request, tmp_path, monkeypatch):
-    """Writes a file, which is then also read as a large one is: mapped, or else in blocks."""
+    """Writes a file, which is then also read as a large one is: in blocks."""
     if request.param == "large":
         monkeypatch.setattr(source, "BLOCK_BYTES", 2000)
 
@@ -147,7 +148,7 @@ def test_every_spelling_gives_the_samples_and_rate_of_the_clean_file(case, save)
 def test_a_rate_is_never_assumed(case, save):
     path = save(STATES_NO_RATE[case])
     np.testing.assert_array_equal(read(path, sample_rate=RATE).signal, X)
-    with pytest.raises(BearingfastError, match="--sample-rate"):
+    with pytest.raises(BearingfastError, match="`sample_rate`"):
         read(path)
 
 
@@ -178,7 +179,7 @@ def test_a_header_in_another_script_does_not_hide_the_samples(encoding, save):
     ],
 )
 def test_two_readings_are_named_and_an_option_decides(text, decimal, channel, expected, save):
-    with pytest.raises(BearingfastError, match=r"either .* or .*--decimal comma"):
+    with pytest.raises(BearingfastError, match=r"either .* or .*`decimal` comma"):
         read(save(text), sample_rate=RATE, channel=channel)
     recording = read(save(text), sample_rate=RATE, channel=channel, decimal=decimal)
     assert recording.signal.tolist() == expected
@@ -242,7 +243,7 @@ def test_pandas_numbers_above_single_precision_or_counts_are_no_samples(save):
 
 def test_thousands_points_among_whole_numbers_are_not_read_as_fractions(save):
     path = save("x;y\n" + "346;1\n-1.022;2\n1.500;3\n")
-    with pytest.raises(BearingfastError, match=r"thousands.*--decimal comma"):
+    with pytest.raises(BearingfastError, match=r"thousands.*`decimal` comma"):
         read(path, sample_rate=RATE, channel="x")
     signal = read(path, sample_rate=RATE, channel="x", decimal="comma").signal
     assert signal.tolist() == [346, -1022, 1500]
@@ -313,20 +314,6 @@ def test_a_column_may_end_before_the_others_and_that_is_said(save, caplog):
 def test_a_file_cut_inside_a_row_invents_no_sample(cut, save):
     with pytest.raises(BearingfastError, match="cut short"):
         read(save(("time,x\n" + rows("{t:.8f},{x:.5f}"))[:-cut]))
-
-
-@pytest.mark.parametrize("missing", [1, 50])
-@pytest.mark.parametrize("time", ["{t:.8f}", "{t:.5f}", "{at:%Y-%m-%d %H:%M:%S.%f}"])
-def test_a_gap_in_time_is_reported(time, missing, save):
-    lines = rows(time + ",{x}").splitlines(keepends=True)
-    del lines[300 : 300 + missing]
-    with pytest.raises(BearingfastError, match="gap after sample 300"):
-        read(save("time,x\n" + "".join(lines)), sample_rate=RATE)
-
-
-def test_time_that_starts_again_is_reported(save):
-    with pytest.raises(BearingfastError, match=f"does not run forward after sample {N}"):
-        read(save(CLEAN + rows("{t:.8f},{x}")))
 
 
 def test_a_given_rate_that_clashes_is_reported(save):
@@ -430,3 +417,234 @@ def test_any_text_gives_finite_samples_or_a_considered_error(text, tmp_path_fact
         assert outcome.__cause__ is None
     else:
         assert np.isfinite(outcome).all()
+
+
+TWO = rows("{t:.8f},{x},{y}")
+NAMES_OVER_COLUMNS = {
+    "a tag before the names": ";Headers, time,a,b\n" + TWO,
+    "an unknown tag before the time": "$HDR,time,a,b\n" + TWO,
+    "a tag, and a separator after each row": "Headers,time,a,b\n" + rows("{t:.8f},{x},{y},"),
+    "a tag without a time, and a separator after each row": "Names:,a,b\n" + rows("{x},{y},"),
+    "a tag, and a last column without a name": "Headers,time,a,b\n" + rows("{t:.8f},{x},{y},{x}"),
+    "a tag among blanks": "# Columns: time a b\n" + TWO.replace(",", " "),
+    "no name for the time": "a,b\n" + TWO,
+    "no name for the time, among blanks": "a b\n" + TWO.replace(",", "  "),
+    "no name for the counter": "time,a,b\n" + rows("{i},{t:.8f},{x},{y}"),
+    "one name for date and time": "Timestamp,a,b\n" + rows("{at:%Y-%m-%d},{at:%X.%f},{x},{y}"),
+    "a name for a time that is not there": "time,a,b\n" + rows("{x},{y}"),
+    "a name for a remark": "a,b,Comment\n" + rows("{x},{y}"),
+    "a name for a remark and none for the time": "a,b,Comment\n" + TWO,
+    "a name too many behind the time": "time,a,b,Marker\n" + TWO,
+    "a name too few behind the time": "time,a,b\n" + rows("{t:.8f},{x},{y},{x}"),
+    "an empty last column": "a,b,c\n" + rows("{x},{y},"),
+    "a separator after the names": "time,a,b,\n" + TWO,
+    "a legend above settings": "Legend,a,b\nOn/Off,ON,ON\nGain,1,2\n\nTime and Data\n" + TWO,
+    "a legend without a cell for the time": "Legend,time,a,b\nUnits,s,g,g\n" + TWO,
+    "a row of groups above": "Details,Values,\ntime,a,b\n" + TWO,
+    "a serial monitor": "10:00:00.000 -> a,b\n" + rows("{at:%X.%f} -> {x},{y}"),
+    "names in the cells": rows("a:{x},b:{y}"),
+    "names and units in the cells": rows("a = {x} g; b = {y} g"),
+    "units in the cells": "time,a,b\n" + rows("{t:.8f} s,{x} g,{y}g"),
+    "units between blanks": "a b\n" + rows("{x} g {y} g"),
+}
+
+
+@pytest.mark.parametrize("case", NAMES_OVER_COLUMNS)
+def test_names_do_not_slide_against_columns(case, save):
+    a, b = read_channels(save(NAMES_OVER_COLUMNS[case]), ["a", "b"], sample_rate=RATE)
+    np.testing.assert_array_equal([a.signal, b.signal], [X, Y])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Rig,a,b\n" + rows("{x},{y}"),
+        "Rig,a,b\n" + rows("{x},{y},"),
+        "a,b\n" + rows("{x},{y},{y}"),
+        "Legend,a,b,c\n" + TWO,
+    ],
+)
+def test_names_that_fit_in_two_ways_are_not_used_and_that_is_said(text, save, caplog):
+    with pytest.raises(BearingfastError, match="no channel 'b'"):
+        read(save(text), sample_rate=RATE, channel="b")
+    assert "do not fit" in caplog.text
+    np.testing.assert_array_equal(read(save(text), sample_rate=RATE, channel=1).signal, Y)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("2,1\ng,g", "{x},{y}"),
+        ("2,1\nmg,mg", "{x:.0f},{y:.0f}"),
+        ("Time,2,1\ns,g,g", "{t:.8f},{x},{y}"),
+        ("Rig,DE,NDE\nTime,2,1\n[s],[g],[g]", "{t:.8f},{x},{y}"),
+        ("Channel,2,1\nUnit,g,g", "{t:.8f},{x},{y}"),
+    ],
+)
+def test_digits_above_a_row_of_units_are_names(header, row, save):
+    text = f"{header}\n" + rows(row).replace("-0,", "0,").replace("-0\n", "0\n")
+    recording = read(save(text), sample_rate=RATE, channel="2")
+    np.testing.assert_array_equal(recording.signal, X.round() if "mg" in header else X)
+    assert recording.unit in ("g", "mg")
+
+
+@pytest.mark.parametrize("separator", [",", ", ", ";", "\t", " "])
+@pytest.mark.parametrize(
+    "stamp",
+    ["{at:%X.%f} -> ", "[{at:%X.%f}] ", "{at:%X.%f}: ", "{at:%F %X.%f} ", "{at:%X.%f}\t", "{i}: "],
+)
+def test_a_stamp_joined_to_the_first_value_costs_no_column(stamp, separator, save):
+    recordings = read_channels(save(rows(f"{stamp}{{x}}{separator}{{y}}")), sample_rate=RATE)
+    np.testing.assert_array_equal([recording.signal for recording in recordings], [X, Y])
+
+
+def test_a_column_of_numbers_among_words_is_not_dropped_unsaid(save, caplog):
+    read(save(rows("about {x} or so;{y}")), sample_rate=RATE)
+    assert "column 1 is left out" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "unit"),
+    [
+        (rows("{x} g"), "g"),
+        (rows("{x}m/s²"), "m/s2"),
+        ("x\n" + rows("{x} mm/s", comma=True), "mm/s"),
+        ("time;x\n" + rows("{ms:.5f} ms;{x} mg", comma=True), "mg"),
+        ("Time,Accel\ns,m/s^2\n" + rows("{t:.8f},{x}"), "m/s2"),
+        ("t_s,accel_g\n" + rows("{t:.8f},{x}"), "g"),
+        ("Unit: g\n\n" + rows("{t:.8f},{x}"), "g"),
+        ("x (V)\n" + rows("{x}"), None),
+        ("Sensor 100 mV/g\n" + rows("{x}"), None),
+        ("Range 16 g\n" + rows("{x}"), None),
+    ],
+)
+def test_the_unit_comes_from_the_header_or_the_cells(text, unit, save):
+    recording = read(save(text), sample_rate=RATE)
+    np.testing.assert_array_equal(recording.signal, X)
+    assert recording.unit == unit
+
+
+def test_another_unit_further_down_is_reported(save):
+    with pytest.raises(BearingfastError, match=f"line {N + 1}: .*120 mg"):
+        read(save(rows("{t:.8f},{x} g") + "0.05,120 mg\n"))
+
+
+@pytest.mark.parametrize(
+    ("text", "time"),
+    [
+        (rows("{at:%F %X.%f},{x}"), START),
+        (rows("{at:%F},{at:%X.%f},{x}"), START),
+        (rows("{at:%FT%X.%f}Z,{x}"), START.replace(tzinfo=UTC)),
+        (rows("{epoch:.6f},{x}"), datetime.fromtimestamp(1.7e9, UTC)),
+        ("Start time: 2024-02-01 23:59:59.98\n" + CLEAN, START),
+        ("Date,1 Feb 2024\nTime,23:59:59.98\n\n" + CLEAN, START),
+        ("Calibrated: 2020-01-01 10:00\n" + CLEAN, None),
+        (rows("{at:%d/%m/%Y %X.%f},{x}"), None),
+    ],
+    ids=range(8),
+)
+def test_the_time_comes_from_the_stamps_or_the_header_where_it_has_one_meaning(text, time, save):
+    assert read(save(text)).time == time
+
+
+AXES = {
+    "time": "{t:.8f}",
+    "t": "{t:.5f}",
+    "when": "{at:%F %X.%f}",
+    "Sample": "{i}",
+    "": "{i}",
+    "Sample,time": "{i},{t:.8f}",
+}
+
+
+def without(lost, name):
+    lines = rows(AXES[name] + ",{x}").splitlines(keepends=True)
+    return f"{name},x\n" + "".join(line for i, line in enumerate(lines) if i not in lost)
+
+
+@pytest.mark.parametrize("name", AXES)
+class TestGapsInTimesAndCounters:
+    def test_a_rare_lost_sample_is_counted_and_leaves_the_rate_true(self, name, save, caplog):
+        given = RATE if AXES[name] == "{i}" else None
+        recording = read(save(without({150, 400}, name)), sample_rate=given)
+        np.testing.assert_array_equal(recording.signal, np.delete(X, [150, 400]))
+        assert recording.sample_rate == RATE
+        assert caplog.text.count("2 sample(s) lost among 598") == 1
+
+    @pytest.mark.parametrize("lost", [range(300, 303), range(300, 332), range(300, N, 10)])
+    def test_longer_or_frequent_gaps_are_errors(self, lost, name, save):
+        with pytest.raises(BearingfastError, match="gap after sample 300"):
+            read(save(without(lost, name)), sample_rate=RATE)
+
+    def test_blocks_that_start_again_are_joined_with_a_note(self, name, save, caplog):
+        header, block = without(range(256, N), name).split("\n", 1)
+        recording = read(save(f"{header}\n{block * 4}"), sample_rate=RATE)
+        np.testing.assert_array_equal(recording.signal, np.tile(X[:256], 4))
+        assert ("starts again 3 time(s)" in caplog.text) == (AXES[name] != "{i}")  # 8 bits run over
+
+    def test_a_step_back_to_elsewhere_is_an_error(self, name, save):
+        again = without(range(100), name).split("\n", 1)[1]
+        with pytest.raises(BearingfastError, match=f"does not run forward after sample {N}"):
+            read(save(without((), name) + again), sample_rate=RATE)
+
+
+def test_a_counter_that_skips_is_heard_beside_even_times(save):
+    text = "".join(f"{i + 32 * (i // 224)},{t:.8f},{x}\n" for i, (t, x) in enumerate(np.c_[T, X]))
+    with pytest.raises(BearingfastError, match="counter 'Sample' has a gap after sample 224"):
+        read(save("Sample,time,x\n" + text))
+
+
+def test_stamps_of_rows_that_arrive_in_uneven_bursts_have_no_gap(save):
+    ends = np.cumsum([20] * 14 + [60] + [20] * 13)
+    text = "".join(f"10:00:00.{ends[ends > i][0]:03d} -> {x}\n" for i, x in enumerate(X))
+    assert read(save(text)).sample_rate == pytest.approx(1000, rel=1e-3)
+
+
+@pytest.mark.parametrize("rate", [64_000, 102_400, 192_000, 256_000])
+def test_milliseconds_without_a_unit_get_the_question_at_any_rate(rate, save):
+    path = save("time,x\n" + "".join(f"{1e3 * i / rate:.8f},{x}\n" for i, x in enumerate(X)))
+    with pytest.raises(BearingfastError, match=f"{rate} Hz .* in ms"):
+        read(path)
+    assert read(path, sample_rate=rate).sample_rate == rate
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        rows("{x}") + f"{X.sum():.5f}\n",
+        rows("{x}") + f"\n{X.sum():.2f}\n",
+        CLEAN + f"Total,{X.sum()}\nMean,{X.mean()}\n",
+        CLEAN + f",{X.sum()}\n",
+        CLEAN + f"{T.sum()},{X.sum()}\n",
+        rows("pump,{x}") + f"Total,{X.sum()}\n",
+    ],
+    ids=range(6),
+)
+def test_a_last_row_that_is_the_total_is_left_out_with_a_note(text, save, caplog):
+    np.testing.assert_array_equal(read(save(text), sample_rate=RATE).signal, X)
+    assert "as the total" in caplog.text or f"end before line {N + 2}" in caplog.text
+
+
+def test_a_last_sample_that_closes_a_wave_is_no_total(save):
+    wave = np.sin(np.linspace(0, 20 * np.pi, 601))
+    assert len(read(save("\n".join(map(str, wave))), sample_rate=RATE).signal) == 601
+
+
+@pytest.mark.parametrize("row", ["{y}", "{i},{y}", "{f},{y}", "{f},{y},{phase}"])
+@pytest.mark.parametrize("tone", [0, 1])
+def test_a_spectrum_without_a_header_is_refused(row, tone, save):
+    bins = np.fft.rfft(X + tone * np.sin(3000 * T))
+    text = "".join(
+        row.format(i=i, f=i * 2.5, y=abs(z), phase=np.angle(z)) + "\n" for i, z in enumerate(bins)
+    )
+    with pytest.raises(BearingfastError, match="spectrum"):
+        read(save(text), sample_rate=RATE, channel=0)
+
+
+@pytest.mark.parametrize(
+    "signal",
+    [2048 + 50 * X**3, np.where(np.arange(N) % 60 < 2, 5, 0.1) + X / 100, np.ones(N)],
+    ids=["counts about an offset", "pulses", "silence"],
+)
+def test_a_signal_above_zero_is_no_spectrum(signal, save):
+    assert len(read(save("\n".join(map(str, signal))), sample_rate=RATE).signal) == N

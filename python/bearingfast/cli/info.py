@@ -7,10 +7,22 @@ from typing import Annotated, Any
 
 import typer
 
-from bearingfast.cli.common import BAD_INPUT, Channel, Decimal, Json, SampleRate, complain
+from bearingfast._text import visible
+from bearingfast.cli.common import (
+    BAD_INPUT,
+    Channel,
+    Decimal,
+    Json,
+    SampleRate,
+    Scale,
+    Unit,
+    as_flags,
+    complain,
+    show,
+)
 from bearingfast.errors import BearingfastError
 
-Facts = dict[str, Any]
+Summary = dict[str, Any]
 
 
 def info(
@@ -23,55 +35,72 @@ def info(
     sample_rate: SampleRate = None,
     channel: Channel = None,
     decimal: Decimal = None,
+    unit: Unit = None,
+    scale: Scale = None,
     as_json: Json = False,
 ) -> None:
-    """Show a recording's channels, rate, length and signs of trouble, or what else a path holds."""
+    """Show a file's channels, with rate, unit, time and signs of trouble, or what a path holds."""
     reading = {"sample_rate": sample_rate, "channel": channel, "decimal": decimal}
+    reading |= {"unit": unit, "scale": scale}
     results = []
     for path in paths:
         try:
-            results.append({"path": str(path), **_facts(path, reading)})
+            results.append({"path": str(path), **_describe(path, reading)})
         except BearingfastError as error:
             complain(error)
         else:
             if not as_json:
-                print(*_lines(results[-1]), sep="\n")
+                show("\n".join(map(visible, _lines(results[-1]))))
     if as_json and results:
-        print(json.dumps(results, indent=2))
+        show(json.dumps(results, indent=2))
     if len(results) < len(paths):
         raise typer.Exit(BAD_INPUT)
 
 
-def _facts(path: Path, reading: dict[str, Any]) -> Facts:
+def _describe(path: Path, reading: dict[str, Any]) -> Summary:
     from bearingfast.deploy.model_file import is_model_file, read_header
     from bearingfast.io.manifest import PREPROCESSED_MARKER, is_manifest, read_manifest
     from bearingfast.io.overview import overview
 
     if (path / PREPROCESSED_MARKER).is_file():
-        return _store_facts(path)
+        return _describe_store(path)
     if path.is_file() and (path.suffix == ".safetensors" or is_model_file(path)):
         return {"kind": "model", **read_header(path)}
     if path.is_dir() or is_manifest(path):
         entries = read_manifest(path, **reading)
+        labels = [entry.label for entry in entries]
+        problems = {name: text for e in reversed(entries) for name, text in e.problems.items()}
         return {
             "kind": "data set",
             "recordings": len(entries),
-            "recordings_per_label": dict(sorted(Counter(e.label for e in entries).items())),
+            "recordings_per_label": dict(sorted(Counter(filter(None, labels)).items())),
+            "points": len({e.point for e in entries if e.point}),
+            "stated_units": sorted({e.unit for e in entries if e.unit}),
+            "first_and_last_time": _span([e.time for e in entries if e.time is not None]),
             "stated_sample_rates": sorted({e.sample_rate for e in entries if e.sample_rate}),
             "conditions": len({e.condition for e in entries if e.condition}),
             "bearings": len({e.bearing_id for e in entries if e.bearing_id}),
             "missing_files": [e.name for e in entries if not e.path.is_file()],
+            "problems": [text for name, text in problems.items() if name != "label" or any(labels)],
         }
     return {"kind": "recording", "channels": [asdict(c) for c in overview(path, **reading)]}
 
 
-def _store_facts(path: Path) -> Facts:
+def _span(times: list[Any]) -> list[str]:
+    """Empty where dates, dates with a zone and seconds are mixed, which have no order."""
+    try:
+        return [str(min(times)), str(max(times))]
+    except (TypeError, ValueError):
+        return []
+
+
+def _describe_store(path: Path) -> Summary:
     from bearingfast.features.store import Store
 
     store = Store(path)
     settings, windows = store.settings, dict.fromkeys(store.classes, 0)
     for recording in store.recordings:
-        windows[recording.label] += recording.n_windows
+        windows[str(recording.label)] += recording.n_windows
     return {
         "kind": "preprocessed folder",
         "format_version": store.format_version,
@@ -87,24 +116,28 @@ def _store_facts(path: Path) -> Facts:
     }
 
 
-def _lines(facts: Facts) -> Iterator[str]:
-    yield f"{facts['path']}: {facts['kind']}"
-    if facts["kind"] == "recording":
-        for channel in facts["channels"]:
-            yield f"  {channel['position']}  {channel['name']}: {_summary(channel)}"
-            yield from (f"       {trouble}" for trouble in channel["troubles"])
+def _lines(summary: Summary) -> Iterator[str]:
+    yield f"{summary['path']}: {summary['kind']}"
+    if summary["kind"] == "recording":
+        for channel in summary["channels"]:
+            yield f"  {channel['position']}  {channel['name']}: {_channel_line(channel)}"
+            yield from (f"       {as_flags(trouble)}" for trouble in channel["troubles"])
         return
-    for name, value in facts.items():
-        if name not in ("path", "kind") and value:
+    for name, value in summary.items():
+        if name not in ("path", "kind", "problems") and value:
             yield f"  {name.replace('_', ' ')}: {_plain(value)}"
+    yield from (f"  {as_flags(problem)}" for problem in summary.get("problems", ()))
 
 
-def _summary(channel: Facts) -> str:
+def _channel_line(channel: Summary) -> str:
     count, rate = channel["n_samples"], channel["sample_rate"]
     if count is None:
-        return channel["problem"] or "not measured; choose it with --channel"
+        return as_flags(channel["problem"] or "not measured; choose it with `channel`")
     timing = f" at {rate:.7g} Hz ({count / rate:.4g} s)" if rate else ", sample rate unknown"
-    return f"{count:,} samples{timing}, rms {channel['rms']:.4g}, peak {channel['peak']:.4g}"
+    unit = channel["unit"] or channel["stated_unit"]
+    levels = (f"{name} {channel[name]:.4g} {unit or ''}".strip() for name in ("rms", "peak"))
+    taken = [f"taken {channel['time']}"] if channel["time"] else []
+    return ", ".join([f"{count:,} samples{timing}", *levels, *taken])
 
 
 def _plain(value: object) -> str:

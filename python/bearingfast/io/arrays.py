@@ -4,7 +4,8 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -13,9 +14,14 @@ from numpy.typing import NDArray
 
 from bearingfast.errors import BearingfastError
 from bearingfast.io.channel import Channel, Part, slices
-from bearingfast.io.columns import HEAD_LENGTH, SPECTRUM, Column, find_roles
+from bearingfast.io.columns import HEAD_LENGTH, SPECTRUM, Column, find_roles, is_time
+from bearingfast.io.facts import Time
 from bearingfast.io.limits import MAX_CHANNELS, MAX_STREAMED_SAMPLES, check_size
-from bearingfast.io.rates import Rate, TimeAxis, named_rate, words
+from bearingfast.io.rates import Rate, TimeAxis, named_rate, rate_in_text, time_unit, words
+from bearingfast.io.units import find_unit, unit_in_title
+
+_MOST_COMPARED = 512
+"""Vectors whose names are each held against all the others."""
 
 
 @dataclass(frozen=True)
@@ -28,23 +34,54 @@ class Vector:
     may_be_axis: bool = True
     time_axis: TimeAxis | None = None
     rates: tuple[Rate, ...] = ()
+    unit: str | None = None
+    time: Time | None = None
 
 
 def stated_rates(values: Mapping[str, Any]) -> tuple[Rate, ...]:
     """The rates among a file's attributes or properties."""
     rates: list[Rate] = []
     for name, value in values.items():
-        try:
-            rates += named_rate(name, float(np.asarray(value).item()))
-        except (TypeError, ValueError):
-            continue
+        with suppress(TypeError, ValueError):
+            item = np.asarray(value).item()
+            is_text = isinstance(item, str | bytes)
+            rates += rate_in_text(name, _text(item)) if is_text else named_rate(name, float(item))
     return tuple(rates)
 
 
+def is_unit_name(name: str) -> bool:
+    """Whether a variable or an attribute of this name holds a signal's unit."""
+    return bool(re.search(r"\b(units?|unit string|einheit)\b", words(name)))
+
+
+def _text(item: str | bytes) -> str:
+    return item.decode(errors="replace") if isinstance(item, bytes) else item
+
+
 def from_arrays(arrays: Mapping[str, Any]) -> list[Channel]:
-    """Channels from arrays named by dotted paths, each with the rate that stands nearest."""
+    """The channels among named arrays, for the reader of a format.
+
+    Args:
+        arrays: Arrays, or objects that slice like them, named by dotted paths. A single number or
+            text among them may state a rate or a unit, which holds for the signals nearest to it.
+
+    Returns:
+        One channel per signal. Times and counters are no channels.
+
+    Raises:
+        BearingfastError: If they hold a spectrum, a block of windows or too much.
+
+    Examples:
+        >>> (channel,) = from_arrays({"run.x": np.sin(np.arange(500)), "run.fs": np.array(8000)})
+        >>> channel.name, channel.length, channel.rates[0].hz
+        ('run.x', 500, 8000.0)
+    """
     numbers = {name: a for name, a in arrays.items() if a.dtype.kind in "iuf" and a.size}
-    scalars = {name: array[...] for name, array in numbers.items() if array.size == 1}
+    single = {name: a for name, a in arrays.items() if a.size == 1 and a.dtype.kind in "iufSU"}
+    scalars = {name: np.asarray(array[...]).item() for name, array in single.items()}
+    texts = {name: _text(item) for name, item in scalars.items() if isinstance(item, str | bytes)}
+    units = {name: text for name, text in texts.items() if is_unit_name(_leaf(name))}
+    units = {name: text for name, text in units.items() if find_unit(text) or not time_unit(text)}
     shapes = {name: array.shape for name, array in numbers.items() if array.size > 1}
     longest = max(map(max, shapes.values()), default=0)
     if any(a.dtype.kind == "c" and a.size > longest for a in arrays.values()):
@@ -57,7 +94,7 @@ def from_arrays(arrays: Mapping[str, Any]) -> list[Channel]:
         raise BearingfastError(
             f"holds an array of shape {blocks[0]}; save a vector, or one column per channel"
         )
-    signals = [name for name in flat if _is_long(max(shapes[name]), longest)]
+    signals = [name for name in flat if is_long(max(shapes[name]), longest)]
     # A rate holds for the smallest struct that has both it and a signal.
     scoped: dict[str, tuple[Rate, ...]] = {s: () for name in signals for s in _scopes(name)}
     for name, value in scalars.items():
@@ -69,10 +106,25 @@ def from_arrays(arrays: Mapping[str, Any]) -> list[Channel]:
         own, number = words(name), "".join(re.findall(r"\d+$", name))
         twins = [f"fs {own}", f"{own} fs", *[f"fs{number}"] * bool(number)]  # `fs2` is `x2`'s
         rates = stated_rates({"fs": next((by_words[k] for k in twins if k in by_words), None)})
-        rates = rates or next(filter(None, map(scoped.get, _scopes(name))), ())
-        vectors += _vectors(name, numbers[name], rates)
+        scope = next((scope for scope in _scopes(name) if scoped.get(scope)), "")
+        rates = rates or tuple(replace(rate, shared=not scope) for rate in scoped.get(scope, ()))
+        unit = _own_unit(name, signals, units)
+        vectors += _vectors(name, numbers[name], rates, unit)
         check_size(len(vectors), MAX_CHANNELS, "channels")
     return from_vectors(vectors)
+
+
+def _own_unit(signal: str, signals: list[str], units: dict[str, str]) -> str | None:
+    """The unit that stands nearest to a signal, and no nearer to another."""
+    if not units or len(units) * len(signals) > MAX_CHANNELS:
+        return None
+    # `Ch_2.unit` and `rpm_unit` name other variables than `Ch_1`.
+    numbers = set(re.findall(r"\d+", signal))
+    near = {n: _kinship(n, signal)[:2] for n in units if set(re.findall(r"\d+", n)) <= numbers}
+    nearest = [name for name in near if near[name] == max(near.values())]
+    plain = [n for n in nearest if near[n][1] or re.match("unit|y unit|einheit", words(_leaf(n)))]
+    own = {units[n] for n in plain if all(_kinship(n, other)[:2] <= near[n] for other in signals)}
+    return own.pop() if len(own) == 1 else None
 
 
 def _scopes(name: str) -> list[str]:
@@ -81,12 +133,12 @@ def _scopes(name: str) -> list[str]:
     return [".".join(steps[:depth]) for depth in range(len(steps), -1, -1)]
 
 
-def _is_long(length: int, longest: int) -> bool:
+def is_long(length: int, longest: int) -> bool:
     """Short vectors beside a long one are settings, such as a date or a bearing's geometry."""
     return length > 0 and length >= min(256, longest / 10)
 
 
-def _vectors(name: str, array: Any, rates: tuple[Rate, ...]) -> list[Vector]:
+def _vectors(name: str, array: Any, rates: tuple[Rate, ...], unit: str | None) -> list[Vector]:
     """A vector, or the lines of a matrix along its longer side."""
     shape = array.shape
     length = max(shape)
@@ -100,7 +152,7 @@ def _vectors(name: str, array: Any, rates: tuple[Rate, ...]) -> list[Vector]:
 
     names = [name] if count == 1 else [f"{name}[{line}]" for line in range(count)]
     return [
-        Vector(own, length, partial(fetch, line), line in (0, 1, count - 1), rates=rates)
+        Vector(own, length, partial(fetch, line), line in (0, 1, count - 1), rates=rates, unit=unit)
         for line, own in enumerate(names)
     ]
 
@@ -108,7 +160,7 @@ def _vectors(name: str, array: Any, rates: tuple[Rate, ...]) -> list[Vector]:
 def from_vectors(vectors: Sequence[Vector]) -> list[Channel]:
     """The signals among some vectors, each with the time axis of its length, if there is one."""
     longest = max((vector.length for vector in vectors), default=0)
-    vectors = [vector for vector in vectors if _is_long(vector.length, longest)]
+    vectors = [vector for vector in vectors if is_long(vector.length, longest)]
     by_length = defaultdict(list)
     for place, vector in enumerate(vectors):
         by_length[vector.length].append(place)
@@ -121,18 +173,31 @@ def from_vectors(vectors: Sequence[Vector]) -> list[Channel]:
         )
         if roles.spectrum and length == longest:
             raise BearingfastError(roles.spectrum)
+        counter = None if roles.counter is None else group[roles.counter]
         for i in [] if roles.spectrum else roles.signals:
-            axis = max(
-                roles.axes_for(i),
-                key=lambda a: _kinship(group[a].name, group[i].name),
-                default=None,
+            signal = group[i]
+            at = max(
+                roles.axes_for(i), key=lambda a: _kinship(group[a].name, signal.name), default=None
             )
+            times, axis = (None, None) if at is None else (group[at], roles.axes[at])
+            if times and axis and signal.rates and len(vectors) <= _MOST_COMPARED:
+                # Beside a stated rate, times are for the signals that they go best with.
+                others = [v for v in vectors if v is not times and not is_time(_leaf(v.name))]
+                fits = [
+                    (v.length == length, *_kinship(times.name, v.name)[:2])
+                    for v in (signal, *others)
+                ]
+                axis = replace(axis, own=min(fits) < fits[0] or fits[0][1:] > (1, 0))
+                times, axis = (times, axis) if fits[0] == max(fits) else (None, None)
             found[places[i]] = Channel(
-                group[i].name,
+                signal.name,
                 length,
-                partial(_parts, group[i], None if axis is None else group[axis]),
-                group[i].rates + roles.rates,
-                None if axis is None else roles.axes[axis],
+                partial(_parts, signal, times, counter),
+                signal.rates + roles.rates,
+                axis,
+                counter=TimeAxis(counter.name, None) if counter else None,
+                unit=signal.unit or unit_in_title(_leaf(signal.name)),
+                time=signal.time,
             )
     return [found[place] for place in sorted(found)]
 
@@ -156,6 +221,6 @@ def _leaf(name: str) -> str:
     return stem.replace("/", ".").rpartition(".")[2] + bracket + unit
 
 
-def _parts(signal: Vector, times: Vector | None) -> Iterator[Part]:
+def _parts(signal: Vector, *axes: Vector | None) -> Iterator[Part]:
     for part in slices(signal.length):
-        yield Part(signal.fetch(part), times.fetch(part) if times else None)
+        yield Part(signal.fetch(part), *(axis.fetch(part) if axis else None for axis in axes))

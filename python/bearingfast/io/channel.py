@@ -4,31 +4,40 @@ import logging
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bearingfast._files import StrPath
 from bearingfast.errors import BearingfastError
 from bearingfast.io.facts import Time
-from bearingfast.io.rates import Rate, TimeAxis
+from bearingfast.io.rates import Rate, TimeAxis, words
+from bearingfast.io.units import find_unit
 
 PART_LENGTH = 2**20
+ALL = "all"
+"""In place of a channel: every channel of vibration."""
+_NO_VIBRATION = re.compile(
+    r"\b(tach\w*|key ?phasor|trigger|pulses?|encoder|rpm|speed|drehzahl|temp(erat\w*)?|torque"
+    r"|current|gyro\w*|absolute|magnitude)\b"
+)
+
 
 Signal = NDArray[np.floating[Any]]
 
 
-class UntidyError(Exception):
-    """A quick way through a file met something that only the careful way can judge."""
-
-
 class Part(NamedTuple):
-    """Consecutive samples, with their times where the file has a time axis."""
+    """Consecutive samples, with their times and their counter where the file has those."""
 
     samples: NDArray[Any]
     times: NDArray[Any] | None = None
+    counts: NDArray[Any] | None = None
+
+
+Together = Callable[[Sequence[int]], Iterable[list[Part]]]
 
 
 @dataclass(frozen=True)
@@ -45,11 +54,22 @@ class Channel:
     """Its place among all columns of a table, time columns included."""
     estimated: bool = False
     """Whether `length` is a guess from the size of the file."""
-    quick_parts: Callable[[], Iterable[Part]] | None = None
-    """`parts` for a caller that will hold them all, and will start again after `UntidyError`."""
+    counter: TimeAxis | None = None
+    together: Together | None = None
+    """Reads the channels in some columns in one pass, where the file interleaves them."""
     unit: str | None = None
     """As the file spells it, whether or not it is one of vibration."""
     time: Time | None = None
+
+
+def one_of(channel: Channel, together: Together, column: int) -> Channel:
+    """The channel, as one column among those that `together` reads."""
+    return replace(
+        channel,
+        parts=lambda: (own for (own,) in together([column])),
+        together=together,
+        column=column,
+    )
 
 
 def slices(length: int) -> Iterator[slice]:
@@ -71,7 +91,7 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(shown[:most]) + rest
 
 
-def _words(name: str) -> str:
+def _folded(name: str) -> str:
     words = re.findall(r"[^\W_]+|[-+](?!\w)", unicodedata.normalize("NFKC", name).casefold())
     return f" {' '.join(words)} "
 
@@ -89,8 +109,8 @@ def choose(
     if wanted is None:
         found = list(channels)
     elif isinstance(wanted, str):
-        key = _words(wanted)
-        names = [[_words(name) for name in (c.name, *c.aliases)] for c in channels]
+        key = _folded(wanted)
+        names = [[_folded(name) for name in (c.name, *c.aliases)] for c in channels]
         tests: tuple[Callable[[str], bool], ...] = (
             key.__eq__,
             lambda name: name.endswith(key),
@@ -115,3 +135,24 @@ def choose(
     else:
         problem = f"has {'more than one' if found else 'no'} channel {wanted!r}"
     raise BearingfastError(f"{problem}; choose one with `{option}`, by name or position: {options}")
+
+
+def is_all(wanted: object, channels: list[Channel]) -> bool:
+    """Whether the user means every channel, and not one that has that name."""
+    named = isinstance(wanted, str) and wanted.strip().lower() == ALL
+    return named and all(channel.name != wanted for channel in channels)
+
+
+def choose_one(channels: list[Channel], wanted: str | int | None) -> Channel:
+    """As `choose`, where "all" will do for a file that has only one."""
+    return choose(channels, None if is_all(wanted, channels) else wanted)
+
+
+def vibration_among(channels: list[Channel], path: StrPath) -> list[Channel]:
+    """The channels whose name and unit do not speak against vibration."""
+    kept = [c for c in channels if not _NO_VIBRATION.search(words(c.name.rpartition("/")[2]))]
+    if any(find_unit(channel.unit or "") for channel in kept):
+        kept = [channel for channel in kept if not channel.unit or find_unit(channel.unit)]
+    if kept and (names := [repr(c.name) for c in channels if not any(c is own for own in kept)]):
+        note(f"{path}: left out, as no axes of vibration: {listing(names)}")
+    return kept or channels

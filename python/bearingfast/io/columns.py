@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bearingfast.io.clock import LEAST_RATE_IN_SECONDS
 from bearingfast.io.rates import Rate, TimeAxis, named_rate, time_unit, words
 
 HEAD_LENGTH = 2048
@@ -20,6 +21,7 @@ _TIME = re.compile(
 _FREQUENCY = re.compile(r"\b(fre[qc]\w*|fréq\w*|hz|cpm|orders?)\b|^f$|频率")
 _TRANSFORM = re.compile(r"\b(fft|psd|spe[ck]trum)\b")
 _COUNTER = re.compile(r"(index|idx|samples?|n|no|nr|i|id|row|count\w*|unnamed|seq\w*)( .*)?")
+_NAMELESS = re.compile(r"(data|arr_0)?(\[\d+\])?|\d+|index")
 _ANGLE = re.compile(r"(shaft )?angle( .*)?|revs?|revolutions?")
 
 
@@ -43,6 +45,7 @@ class Roles:
     rates: tuple[Rate, ...] = ()
     spectrum: str | None = None
     """If the signals are spectra, the message that says so."""
+    counter: int | None = None
 
     def axes_for(self, signal: int) -> list[int]:
         """The time columns, from the nearest on the left, as in `t1, x1, t2, x2`."""
@@ -54,13 +57,31 @@ def is_time(name: str) -> bool:
     return bool(_TIME.fullmatch(words(name)))
 
 
-def _steps(column: Column) -> NDArray[np.float64]:
-    head = column.head.astype(np.float64)
+def names_an_axis(name: str) -> bool:
+    """Whether a name starts as that of a time or a date does, or is a counter's."""
+    key = words(name)
+    return bool(_TIME.match(key) or _COUNTER.fullmatch(key) or key in ("date", "datum"))
+
+
+def is_other_axis(label: str) -> bool:
+    """Whether the label that a format gives its axis names a frequency, an order or a speed."""
+    return bool(_FREQUENCY.search(key := words(label)) or re.search(r"\b(rpm|khz|ord\w*)\b", key))
+
+
+@np.errstate(all="ignore")
+def runs_one_way(head: NDArray[Any]) -> bool:
+    """Whether values rise as a clock's do, but for a rare fresh start."""
+    steps = _steps(head)
+    return bool(np.sum(steps < 0) < 0.05 * np.sum(steps > 0))
+
+
+def _steps(head: NDArray[Any]) -> NDArray[np.float64]:
+    head = head.astype(np.float64)
     return np.diff(head[np.isfinite(head)])
 
 
 def _rises_evenly(steps: NDArray[np.float64]) -> bool:
-    if len(steps) < 7 or np.mean(steps < 0) > 0.02 or np.sum(steps > 0) < 4:
+    if len(steps) < 7 or np.count_nonzero(steps < 0) > 0.05 * len(steps) or np.sum(steps > 0) < 4:
         return False
     ticks = steps[steps > 0]
     usual = np.median(ticks)
@@ -72,13 +93,25 @@ def _rises_evenly(steps: NDArray[np.float64]) -> bool:
     return bool(abs(first.mean() - last.mean()) <= 5 * roughness + 0.005 * usual)
 
 
+def _are_magnitudes(head: NDArray[Any]) -> bool:
+    """Vibration swings both ways about its offset, and pulses have flat tops, unlike spectra."""
+    head = head[np.isfinite(head)].astype(np.float64)
+    if len(head) < 64 or (low := head.min()) < 0:
+        return False
+    middle, high = np.median(head), head.max()
+    peaks = np.count_nonzero(head > 0.9 * high) <= max(3, 0.005 * len(head))
+    # The magnitudes of white noise, the flattest spectrum, reach twice as far up as down.
+    lopsided = high - middle > 1.7 * (middle - low) > 0
+    return bool(peaks and lopsided and (low < middle / 3 or high > 3 * middle))
+
+
 @np.errstate(all="ignore")
 def find_roles(columns: Sequence[Column]) -> Roles:
     """Sort columns by name and content: CWRU's `X097_DE_time` is a signal, for all its name."""
-    steps = [_steps(column) for column in columns]
+    steps = [_steps(column.head) for column in columns]
     even = [_rises_evenly(own) for own in steps]
     signals, axes, rates = list[int](), {}, list[Rate]()
-    frequency = None
+    frequency, counters = None, list[int]()
     for i, (column, step) in enumerate(zip(columns, steps, strict=True)):
         name = words(column.name)
         ups, downs = int(np.sum(step > 0)), int(np.sum(step < 0))
@@ -98,9 +131,12 @@ def find_roles(columns: Sequence[Column]) -> Roles:
         elif climbs and _FREQUENCY.search(name) and (column.may_be_axis or not signals):
             signals.append(i)  # Beside a time axis it is the speed of a run-up.
             frequency = f"{column.name!r} is a frequency axis"
+        elif counter and one_way and ups > 3 and len(columns) > 1 and not np.any(step % 1):
+            counters.append(i)
         elif is_axis and (column.may_be_axis or counter):
-            usual = float(np.median(step))
-            if not (usual == 1 or (counter and usual.is_integer()) or _ANGLE.fullmatch(name)):
+            if np.median(step) == 1 and not _ANGLE.fullmatch(name):
+                counters.append(i)
+            elif not _ANGLE.fullmatch(name):
                 axes[i] = TimeAxis(column.name or f"column {i + 1}", None)
         elif not ups + downs and (stated := named_rate(column.name, float(column.head[0]))):
             rates += stated
@@ -110,6 +146,17 @@ def find_roles(columns: Sequence[Column]) -> Roles:
     if 0 < len(signals) == sum(bool(_TRANSFORM.search(words(name))) for name in unsigned):
         frequency = f"its column is named {columns[signals[0]].name!r}"
     spectrum = f"{SPECTRUM} ({frequency})" if frequency and not axes else None
+    # Without names, only steps too fine for anything but seconds speak against a spectrum.
+    timed = any(np.median(steps[i]) < 1 / LEAST_RATE_IN_SECONDS for i in axes if len(steps[i]))
+    nameless = all(_NAMELESS.fullmatch(column.name) and not column.time_axis for column in columns)
+    suspects = signals[:1] if axes or counters else signals
+    if (
+        nameless
+        and not timed
+        and suspects
+        and all(_are_magnitudes(columns[i].head) for i in suspects)
+    ):
+        spectrum = f"{SPECTRUM} (it has no header, and its values only peak upward from zero)"
     # Beside a fine clock, one that ticks in whole seconds adds nothing.
     fine = {i: axis for i, axis in axes.items() if np.all(steps[i] != 0)}
-    return Roles(signals, fine or axes, tuple(rates), spectrum)
+    return Roles(signals, fine or axes, tuple(rates), spectrum, next(iter(counters), None))

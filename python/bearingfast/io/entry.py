@@ -6,15 +6,11 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 
 from bearingfast.errors import BearingfastError
+from bearingfast.io.channel import choose_one
 from bearingfast.io.facts import Facts
-from bearingfast.io.reading import (
-    Recording,
-    Stream,
-    choose_one,
-    open_channels,
-    read,
-    read_channels,
-)
+from bearingfast.io.reading import open_channels, read, read_channels
+from bearingfast.io.recording import Recording
+from bearingfast.io.stream import Given, Stream
 
 
 @dataclass(frozen=True)
@@ -101,4 +97,5 @@ class Entry(Facts, _File):
     def open(self) -> Iterator[Stream]:
         """The recording in parts, for one that may not fit in memory."""
         with open_channels(self.path, decimal=self.decimal) as channels:
-            yield Stream(choose_one(channels, self.channel), self.sample_rate, self.scale)
+            given = Given(self.sample_rate, self.unit, self.scale)
+            yield Stream(self.path, choose_one(channels, self.channel), given)

@@ -10,6 +10,10 @@ MAX_LOADED_BYTES = 2**31
 """Of a file that cannot be read in parts, packed or unpacked."""
 MAX_HEADER_BYTES = 2**20
 """Of the text above the samples, and of one row."""
+MAX_ROW_GROUP_VALUES = 2**27
+"""Of one list column in one row group of Parquet, which is unpacked whole."""
+MAX_CELLS = 2**25
+"""Of one sheet of a workbook."""
 MAX_CHANNELS = 100_000
 MAX_MANIFEST_BYTES = 2**27
 

@@ -13,10 +13,9 @@ from bearingfast.errors import BearingfastError
 from bearingfast.io.channel import listing, note
 from bearingfast.io.entry import Entry
 from bearingfast.io.listing import COLUMNS, read_listing
-from bearingfast.io.rates import check_rate
 from bearingfast.io.reading import FORMATS, TEXT_EXTENSIONS, naming
+from bearingfast.io.stream import Given
 from bearingfast.io.table import has_header
-from bearingfast.io.units import parse_unit
 
 PREPROCESSED_MARKER = "preprocessed.json"
 """The file by which a folder of preprocessed windows is known."""
@@ -72,8 +71,7 @@ def read_manifest(
     """
     path = Path(path)
     with naming(path):
-        check_rate(sample_rate)
-        unit = None if unit is None else parse_unit(unit).name
+        unit = Given(sample_rate, unit, scale).unit
         root = path.parent if path.name in ("metadata.parquet", "manifest.json") else path
         inside = sorted(filter(_is_named_manifest, path.iterdir())) if path.is_dir() else [path]
         if (root / "metadata.parquet").is_file():

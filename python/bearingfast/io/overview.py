@@ -1,14 +1,16 @@
 """What a file holds, channel by channel, for someone who has not chosen one yet."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
 from bearingfast._files import StrPath
 from bearingfast.errors import BearingfastError
-from bearingfast.io.channel import Channel, Signal, choose
+from bearingfast.io.channel import ALL, Signal, choose
 from bearingfast.io.quality import Trouble, troubles
-from bearingfast.io.reading import Stream, open_channels
+from bearingfast.io.reading import open_channels
+from bearingfast.io.stream import Given, Stream
 
 MOST_MEASURED = 64
 """Further channels are only named, unless one is chosen."""
@@ -24,10 +26,15 @@ class ChannelOverview:
     n_samples: int | None = None
     sample_rate: float | None = None
     rms: float | None = None
-    """About the mean, like `peak`, in the file's unit."""
+    """About the mean, like `peak`, in `unit`."""
     peak: float | None = None
     troubles: list[str] = field(default_factory=list)
     problem: str | None = None
+    unit: str | None = None
+    """Canonical, where it is an acceleration or a velocity."""
+    stated_unit: str | None = None
+    """As the file spells it."""
+    time: str | None = None
 
 
 def overview(
@@ -36,12 +43,15 @@ def overview(
     sample_rate: float | None = None,
     channel: str | int | None = None,
     decimal: str | None = None,
+    unit: str | None = None,
+    scale: float | None = None,
 ) -> list[ChannelOverview]:
     """Measure a file's channels, a stretch at a time. It is an error if none can be read."""
     with open_channels(path, decimal=decimal) as channels:
-        chosen = None if channel is None else choose(channels, channel)
+        given = Given(sample_rate, unit, scale)
+        chosen = None if channel in (None, ALL) else choose(channels, channel)
         found = [
-            _measure(own, place, sample_rate)
+            _measure(Stream(Path(path), own, given), place, given)
             if chosen or place < MOST_MEASURED
             else ChannelOverview(own.name, place)
             for place, own in enumerate(channels)
@@ -52,8 +62,8 @@ def overview(
     return found
 
 
-def _measure(channel: Channel, place: int, given_rate: float | None) -> ChannelOverview:
-    stream = Stream(channel, given_rate)
+def _measure(stream: Stream, place: int, given: Given) -> ChannelOverview:
+    channel = stream.channel
     moments, worst, held = [], dict[str, Trouble](), list[Signal]()
 
     def look() -> None:
@@ -71,11 +81,11 @@ def _measure(channel: Channel, place: int, given_rate: float | None) -> ChannelO
                 look()
             held.append(part)
         look()
-        rate, doubt = None, []
+        rate, doubt, unit = None, [], stream.unit()
         try:
             rate = stream.sample_rate()
         except BearingfastError as error:
-            if given_rate:
+            if given.sample_rate:
                 raise
             doubt = [str(error)] if stream.stated_rates() else []
     except BearingfastError as error:
@@ -86,4 +96,18 @@ def _measure(channel: Channel, place: int, given_rate: float | None) -> ChannelO
     peak = float(max(highs.max() - mean, mean - lows.min()))
     where = " (in its worst stretch)" * (len(moments) > 1)
     notes = [f"{trouble}{where}" for trouble in worst.values()] + doubt
-    return ChannelOverview(channel.name, place, stream.length, rate, rms, peak, notes)
+    scaled = given.scale is not None
+    time = None if stream.time() is None else str(stream.time())
+    return ChannelOverview(
+        channel.name,
+        place,
+        stream.length,
+        rate,
+        rms,
+        peak,
+        notes,
+        None,
+        unit,
+        None if scaled else channel.unit,
+        time,
+    )

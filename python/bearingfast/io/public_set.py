@@ -6,8 +6,9 @@ from typing import Any
 import polars as pl
 
 from bearingfast.errors import BearingfastError
-from bearingfast.io.channel import Channel, choose, note
+from bearingfast.io.channel import ALL, Channel, choose, note
 from bearingfast.io.entry import Entry
+from bearingfast.io.units import find_unit
 
 _NEEDED = ("signal_id", "recording_id", "channel", "fs", "fault_type", "signal_file")
 
@@ -22,10 +23,12 @@ def read_public_set(root: Path, channel: str | int | None) -> list[Entry]:
         raise BearingfastError(
             f"metadata.parquet has no column {missing[0]}; build the data set again"
         )
-    if channel is None and "quantity" in table.columns:
+    # Positions count the channels that a message lists. A name may also choose another quantity.
+    if "quantity" in table.columns:
         vibration = table.filter(pl.col("quantity") == "acceleration")
-        table = vibration if vibration.height else table
-    if channel is not None or table["recording_id"].is_duplicated().any():
+        named = isinstance(channel, str) and not channel.strip().isdecimal() and channel != ALL
+        table = vibration if vibration.height and not named else table
+    if channel != ALL and (channel is not None or table["recording_id"].is_duplicated().any()):
         names = table["channel"].unique(maintain_order=True)
         chosen = choose([Channel(name, 0, list) for name in names], channel)
         table = table.filter(pl.col("channel") == chosen.name)
@@ -54,6 +57,7 @@ def _entry(root: Path, row: dict[str, Any]) -> Entry:
         bearing=known("bearing_model"),
         bearing_id=known("bearing_id"),
         condition=known("operating_condition") or load or speed,
+        unit=unit.name if (unit := find_unit(known("unit") or "")) else None,
         extra={name: str(value) for name, value in row.items() if not name.startswith("signal_")},
         name=row["signal_id"],
     )

@@ -11,13 +11,15 @@ from itertools import chain, islice
 from pathlib import Path
 
 from bearingfast.errors import BearingfastError
-from bearingfast.io.formats import workbook
+from bearingfast.io.channel import note
 from bearingfast.io.limits import MAX_MANIFEST_BYTES, check_size
 from bearingfast.io.rates import words
+from bearingfast.io.reading import FORMATS
 from bearingfast.io.text.cells import NUMBER, decimal_mark, encoding_of, to_number
 
 _UNKNOWN = re.compile(r"(?i)|-|\?|n/?a|nan|nat|null|#n/a")
 _MOST_TITLE_ROWS = 100
+_OTHER_CODE_PAGES = ("gb18030", "cp932", "cp949", "cp1251")
 
 _Lines = Iterator[tuple[int, list[str]]]
 
@@ -81,7 +83,7 @@ def read_table(path: Path, columns: Mapping[str, str], *, key: str) -> Table:
         BearingfastError: If no row names `key`, or a row has more cells than the header.
     """
     check_size(path.stat().st_size, MAX_MANIFEST_BYTES, "bytes")
-    found = _find_header(path.read_bytes(), columns, key)
+    found = _find_header(raw := path.read_bytes(), columns, key)
     if found is None:
         raise BearingfastError(f"no header row names {key}; give a table with a column {key}")
     places, header, separator, rest = found
@@ -98,6 +100,7 @@ def read_table(path: Path, columns: Mapping[str, str], *, key: str) -> Table:
         cells += [""] * (len(header) - len(cells))
         written = {name: cell for name, cell in zip(header, cells, strict=False) if name}
         rows.append(Row(line, {name: cells[place] for name, place in places.items()}, written))
+    _check_encoding(path, raw, rows)
     return Table({name: header[place] for name, place in places.items()}, rows, separator)
 
 
@@ -106,7 +109,7 @@ def has_header(path: Path, columns: Mapping[str, str], *, key: str) -> bool:
     try:
         with path.open("rb") as file:
             start = file.read(2**13)
-            start += file.read(MAX_MANIFEST_BYTES) if workbook.is_workbook(start) else b""
+            start += file.read(MAX_MANIFEST_BYTES) if _is_workbook(start) else b""
         found = _find_header(start, columns, key)
     except Exception:  # Whoever reads the file as something else will say what is wrong with it.
         return False
@@ -140,9 +143,33 @@ def _find_columns(header: Sequence[str], columns: Mapping[str, str]) -> dict[str
     return places
 
 
+def _is_workbook(raw: bytes) -> bool:
+    return bool(re.match(FORMATS["workbook"][0], raw[:512], re.DOTALL))
+
+
+def _check_encoding(path: Path, raw: bytes, rows: list[Row]) -> None:
+    """A few words are too little to be sure of a code page, so none is taken without a word."""
+    used = (cell for row in rows for cell in row.cells.values())
+    example = next((cell for cell in used if not cell.isascii()), None)
+    if example is None or _is_workbook(raw) or encoding_of(raw) != "cp1252":
+        return
+    foreign = dict.fromkeys(w for w in re.split(rb'[\s,;"]', raw[: 2**20]) if not w.isascii())
+    remedy = 'save it as "CSV UTF-8", or as a workbook'
+    if encoding_of(b" ".join(foreign), _OTHER_CODE_PAGES) in _OTHER_CODE_PAGES:
+        raise BearingfastError(
+            "its encoding is neither UTF-8 nor Windows-1252, but one such as GBK, Shift-JIS or "
+            f"Windows-1251, so its text would be garbled; {remedy}"
+        )
+    note(f"{path}: its encoding is taken as Windows-1252; if {example!r} is garbled, {remedy}")
+
+
 def _ways_to_split(raw: bytes) -> Iterator[tuple[str, _Lines]]:
-    if workbook.is_workbook(raw):
-        yield from (("", enumerate(sheet, 1)) for sheet in workbook.text_sheets(raw))
+    if _is_workbook(raw):
+        from bearingfast.io.formats.workbook import sheets
+
+        for _, sheet in sheets(raw):
+            rows = ([(cell or "").strip() for cell in row] for row in sheet.iter_rows())
+            yield "", enumerate(rows, 1)
         return
     text = raw.decode(encoding_of(raw), "replace")
     for separator in ",;\t|":

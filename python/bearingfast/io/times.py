@@ -109,9 +109,9 @@ def times_in_names(
 
 
 def stated_time(text: str) -> datetime | None:
-    """The date in a line of a file's header, if it has only one meaning."""
+    """The date and time of day in a line of a file's header, if it has only one meaning."""
     match = _STAMP.search(text[:200])
-    meanings = set(_readings(match).values()) if match else set()
+    meanings = set(_readings(match).values()) if match and match["h"] else set()
     time = meanings.pop() if len(meanings) == 1 else None
     return time if isinstance(time, datetime) else None
 

@@ -100,9 +100,9 @@ def unit_in_title(*cells: str) -> str | None:
     bracketed = re.findall(r"[(\[]([^()\[\]]*[^\W\d][^()\[\]]*)[)\]]", " ".join(cells))
     # A lone `g` is as often a column's letter, so a unit must follow a name.
     tails = [name[cut.end() :] for cut in re.finditer(r"(?<=\S)[ _,:/]+", name[:200])]
-    tails = [
-        tail for tail in tails if not re.search(r"(?i)\b[mµμup]?[vc] ?/ ?$", name[: -len(tail)])
-    ]
+    # `100 mV/g` is a sensitivity, and `16 g` a range.
+    other = r"(?i)\b[mµμup]?[vc] ?/ ?$|\b[\d.]+ $"
+    tails = [tail for tail in tails if not re.search(other, name[: -len(tail)])]
     whole = [name] * ("/" in name or name[:1] in "([")
     found = next((text for text in (*bracketed, *below, *whole, *tails) if find_unit(text)), None)
     return found or next(iter(bracketed), None)

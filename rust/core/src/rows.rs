@@ -22,7 +22,7 @@ pub struct Column {
 pub struct Format {
     pub separator: u8,
     pub decimal_comma: bool,
-    /// The fewest cells of a row, and the most that may be filled.
+    /// The fewest cells of a row, and the place of the cell that a row too wide would fill.
     pub width: [usize; 2],
     /// In ascending order of place.
     pub columns: Vec<Column>,
@@ -118,7 +118,7 @@ fn parse_row<'a>(
             };
             let rest = skip_while(unquoted, |b| !ends_cell(b));
             let cell = &text[..text.len() - rest.len()];
-            too_wide |= place >= format.width[1] && !trim(cell).is_empty();
+            too_wide |= place == format.width[1] && !trim(cell).is_empty();
             (column.map_or(EMPTY, |column| column.value(cell)), rest)
         });
         if column.is_some() {

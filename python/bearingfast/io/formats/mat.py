@@ -9,18 +9,22 @@ from typing import Any
 import numpy as np
 
 from bearingfast.errors import BearingfastError, import_extra
-from bearingfast.io.arrays import from_arrays, stated_rates
+from bearingfast.io.arrays import from_arrays, is_unit_name, stated_rates
 from bearingfast.io.channel import Channel
 from bearingfast.io.limits import MAX_CHANNELS, MAX_LOADED_BYTES, MAX_SAMPLES, check_size
+from bearingfast.io.reading import has_hdf5_signature
 
 _MAX_DEPTH = 16
+_MOST_LETTERS = 64
+"""Of a text that may state a rate or a unit."""
 
 
 @contextmanager
 def channels(path: Path) -> Iterator[list[Channel]]:
     with path.open("rb") as file:
         header = file.read(128)
-    if header.startswith((b"MATLAB 7.3", b"\x89HDF")):
+        is_hdf5 = has_hdf5_signature(file)
+    if is_hdf5 or header.startswith(b"MATLAB 7.3"):
         with import_extra("h5py", extra="formats").File(path, "r", locking=False) as root:
             arrays: dict[str, Any] = {}
             _gather_hdf5("", root, arrays, set())
@@ -73,7 +77,7 @@ def _gather_hdf5(name: str, node: Any, arrays: dict[str, Any], seen: set[Any]) -
     seen.add(node.id)
     check_size(len(seen), MAX_CHANNELS, "variables")
     for key in node.attrs:
-        if stated_rates({key: 0.5}):
+        if stated_rates({key: 0.5}) or is_unit_name(key):
             arrays[f"{name}.{key}".lstrip(".")] = np.asarray(node.attrs[key])
     if isinstance(node, h5py.Group):
         for key in node:
@@ -86,8 +90,15 @@ def _gather_hdf5(name: str, node: Any, arrays: dict[str, Any], seen: set[Any]) -
         check_size(node.size, MAX_CHANNELS, "cells")
         for i, reference in enumerate(node[...].ravel()):
             _gather_hdf5(f"{name}[{i}]", node.file[reference], arrays, seen)
+    elif h5py.check_string_dtype(node.dtype) and node.size == 1:
+        arrays[name] = np.asarray(node.asstr(errors="replace")[...], str)
+    elif node.attrs.get("MATLAB_class") in (b"char", "char"):
+        if node.size <= _MOST_LETTERS:
+            arrays[name] = np.asarray(
+                node[...].astype("<u2").tobytes().decode("utf-16-le", "replace")
+            )
     elif not (
-        node.attrs.get("MATLAB_class") in (b"char", b"logical", "char", "logical")
+        node.attrs.get("MATLAB_class") in (b"logical", "logical")
         or "MATLAB_empty" in node.attrs
         or "MATLAB_object_decode" in node.attrs
     ):

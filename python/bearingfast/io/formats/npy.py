@@ -1,6 +1,6 @@
 """NumPy's NPY and NPZ. Nothing is unpickled."""
 
-import zipfile
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +14,8 @@ from bearingfast.errors import BearingfastError
 from bearingfast.io.arrays import from_arrays
 from bearingfast.io.channel import Channel
 from bearingfast.io.limits import MAX_LOADED_BYTES, check_size
+
+_MOST_UNMAPPED_BYTES = 2**22
 
 
 class _Mapped:
@@ -34,21 +36,25 @@ class _Mapped:
 @contextmanager
 def channels(path: Path) -> Iterator[list[Channel]]:
     with path.open("rb") as file:
-        zipped = file.read(2) == b"PK"
-    if zipped:
-        yield from_arrays(dict(_unzip(path)))
-        return
-    with path.open("rb") as file:
+        if file.read(2) == b"PK":
+            yield from_arrays(dict(_unzip(path)))
+            return
+        file.seek(0)
         shape, dtype = _header(file)
-        needed = file.tell() + int(np.prod(shape, dtype=object)) * dtype.itemsize
+        needed = file.tell() + math.prod(shape) * dtype.itemsize
     if dtype.hasobject:
         raise BearingfastError("holds pickled objects, which are unsafe to open; save numbers")
     _check_complete(path.stat().st_size, needed)
-    whole = npy.open_memmap(path, "r")
-    yield from_arrays({f or "data": _Mapped(whole, f) for f in dtype.names or (None,)})
+    if needed <= _MOST_UNMAPPED_BYTES:
+        array = np.load(path)
+        yield from_arrays({f or "data": array[f or ...] for f in array.dtype.names or (None,)})
+    else:
+        whole = npy.open_memmap(path, "r")
+        yield from_arrays({f or "data": _Mapped(whole, f) for f in whole.dtype.names or (None,)})
 
 
 def _header(file: Any) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    """Version 3 differs from 2 in the encoding of its fields' names, which this gets wrong."""
     old = npy.read_magic(file) == (1, 0)
     shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
     return shape, dtype
@@ -62,6 +68,8 @@ def _check_complete(size: int, needed: int) -> None:
 
 
 def _unzip(path: Path) -> Iterator[tuple[str, NDArray[Any]]]:
+    import zipfile
+
     with zipfile.ZipFile(path) as archive:
         members = [m for m in archive.infolist() if m.filename.endswith(".npy")]
         check_size(sum(m.file_size for m in members), MAX_LOADED_BYTES, "bytes when unpacked")
@@ -70,9 +78,7 @@ def _unzip(path: Path) -> Iterator[tuple[str, NDArray[Any]]]:
                 shape, dtype = _header(file)
                 if dtype.hasobject:
                     continue
-                _check_complete(
-                    member.file_size, int(np.prod(shape, dtype=object)) * dtype.itemsize
-                )
+                _check_complete(member.file_size, math.prod(shape) * dtype.itemsize)
                 file.seek(0)
                 array, name = npy.read_array(file), member.filename.removesuffix(".npy")
             if dtype.names:

@@ -13,7 +13,13 @@ from numpy.typing import NDArray
 from bearingfast.io.arrays import Vector, from_vectors, stated_rates
 from bearingfast.io.channel import Channel, Part
 from bearingfast.io.columns import is_time
-from bearingfast.io.limits import MAX_CHANNELS, MAX_STREAMED_SAMPLES, check_size
+from bearingfast.io.formats.parquet_sizes import most_values
+from bearingfast.io.limits import (
+    MAX_CHANNELS,
+    MAX_ROW_GROUP_VALUES,
+    MAX_STREAMED_SAMPLES,
+    check_size,
+)
 from bearingfast.io.rates import TimeAxis
 
 
@@ -39,6 +45,7 @@ def _channels(path: Path, version: object) -> list[Channel]:
     ]
     if lists:
         check_size(length, MAX_CHANNELS, "signals")
+        check_size(most_values(path), MAX_ROW_GROUP_VALUES, "values in one row group")
         key = next((name for name, kind in schema.items() if kind == pl.String), None)
         names = table.select(key).collect()[key] if key else range(length)
         beside = [n for n, t in schema.items() if t.is_numeric() and stated_rates({n: 1000})]
@@ -57,6 +64,12 @@ def _channels(path: Path, version: object) -> list[Channel]:
 
     check_size(length, MAX_STREAMED_SAMPLES, "rows")
     vectors = []
+    dates = [name for name, kind in schema.items() if kind == pl.Datetime]
+    time = (
+        table.head(1).select(pl.selectors.by_name(dates[0])).collect().item()
+        if dates and length
+        else None
+    )
     for place, (name, kind) in enumerate(schema.items()):
         values, axis = pl.nth(place), None
         if kind.is_temporal() and kind != pl.Date:
@@ -66,7 +79,8 @@ def _channels(path: Path, version: object) -> list[Channel]:
             continue
         if kind != pl.Float32:
             values = values.cast(pl.Float64)
-        vectors.append(Vector(name, length, partial(_rows, table, values), not place, axis, rates))
+        fetch = partial(_rows, table, values)
+        vectors.append(Vector(name, length, fetch, not place, axis, rates, time=time))
     return from_vectors(vectors)
 
 

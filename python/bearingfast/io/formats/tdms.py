@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,8 @@ from numpy.typing import NDArray
 from bearingfast.errors import BearingfastError, import_extra
 from bearingfast.io.arrays import Vector, from_vectors, stated_rates
 from bearingfast.io.channel import Channel
-from bearingfast.io.columns import SPECTRUM
-from bearingfast.io.rates import TimeAxis, named_rate, words
+from bearingfast.io.columns import SPECTRUM, is_other_axis
+from bearingfast.io.rates import TimeAxis, named_rate
 
 _CUT_SHORT = "is cut short inside its last segment; copy or export it again"
 
@@ -33,7 +34,7 @@ def channels(path: Path) -> Iterator[list[Channel]]:
             for place, channel in enumerate(group.channels()):
                 own = channel.properties
                 unit = str(own.get("wf_xunit_string", ""))
-                if {"hz", "frequency"} & set(words(f"{unit} {own.get('wf_xname', '')}").split()):
+                if is_other_axis(f"{unit} {own.get('wf_xname', '')}"):
                     spectra = True
                 elif channel.dtype.kind in "iufM":
                     name = f"{group.name}/{channel.name}"
@@ -41,10 +42,25 @@ def channels(path: Path) -> Iterator[list[Channel]]:
                     step = float(own.get("wf_increment", 0))
                     rates = named_rate("wf_increment", step, unit) or stated_rates(own) or shared
                     fetch = partial(_fetch, channel)
-                    vectors.append(Vector(name, len(channel), fetch, not place, axis, rates))
+                    stated = _unit(own), _time(own, group.properties, file.properties)
+                    vectors.append(
+                        Vector(name, len(channel), fetch, not place, axis, rates, *stated)
+                    )
         if spectra and not vectors:
             raise BearingfastError(SPECTRUM)
         yield from_vectors(vectors)
+
+
+def _unit(properties: dict[str, Any]) -> str | None:
+    names = ("unit_string", "NI_UnitDescription", "unit", "Unit")
+    return next((str(properties[name]) for name in names if properties.get(name)), None)
+
+
+def _time(*levels: dict[str, Any]) -> datetime | None:
+    """TDMS counts in UTC from 1904, and a waveform without a time starts then."""
+    stamps = (own.get(name) for own in levels for name in ("wf_start_time", "datetime", "DateTime"))
+    dated = (s for s in stamps if isinstance(s, np.datetime64) and s > np.datetime64("1971"))
+    return next((stamp.astype("M8[us]").item().replace(tzinfo=UTC) for stamp in dated), None)
 
 
 def _fetch(channel: Any, part: slice) -> NDArray[Any]:

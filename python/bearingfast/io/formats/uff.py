@@ -8,11 +8,12 @@ from typing import Any
 
 from bearingfast.errors import BearingfastError, import_extra
 from bearingfast.io.channel import Channel, Part
-from bearingfast.io.columns import SPECTRUM
+from bearingfast.io.columns import SPECTRUM, is_other_axis
 from bearingfast.io.limits import MAX_LOADED_BYTES, check_size
 from bearingfast.io.rates import TimeAxis, rate_from_step, time_unit
+from bearingfast.io.times import stated_time
 
-_GENERAL_OR_TIME_RESPONSE, _REAL, _FREQUENCY_AXIS = (0, 1), (2, 4), 18
+_GENERAL_OR_TIME_RESPONSE, _REAL, _UNKNOWN_OR_TIME_AXIS = (0, 1), (2, 4), (0, 1, 17)
 
 
 @contextmanager
@@ -28,25 +29,29 @@ def channels(path: Path) -> Iterator[list[Channel]]:
         raise BearingfastError("is cut short, or holds no UFF data set 58; copy or export it again")
     found = []
     for place in places:
-        header = file.read_sets(place, header_only=True)
+        record = file.read_sets(place)
         if (
-            header["func_type"] in _GENERAL_OR_TIME_RESPONSE
-            and header["ord_data_type"] in _REAL
-            and header["abscissa_spec_data_type"] != _FREQUENCY_AXIS
-            and header["abscissa_axis_units_lab"].lower() != "hz"
+            record["func_type"] in _GENERAL_OR_TIME_RESPONSE
+            and record["ord_data_type"] in _REAL
+            and record["abscissa_spec_data_type"] in _UNKNOWN_OR_TIME_AXIS
+            and not is_other_axis(
+                f"{record['abscissa_axis_lab']} {record['abscissa_axis_units_lab']}"
+            )
         ):
-            unit = time_unit(header["abscissa_axis_units_lab"]) or 1.0
-            even = header["abscissa_spacing"] == 1
-            names = [header[key] for key in ("id1", "rsp_ent_name", "ordinate_axis_lab")]
+            unit = time_unit(record["abscissa_axis_units_lab"]) or 1.0
+            even = record["abscissa_spacing"] == 1
+            names = [record[key] for key in ("id1", "rsp_ent_name", "ordinate_axis_lab")]
             names = [name for name in names if name not in ("", "NONE")] or [f"set {place + 1}"]
             found.append(
                 Channel(
                     names[0],
-                    header["num_pts"],
-                    partial(_parts, file, place),
-                    rate_from_step(header["abscissa_inc"] * unit, "its header") if even else (),
+                    record["num_pts"],
+                    partial(_parts, record),
+                    rate_from_step(record["abscissa_inc"] * unit, "its header") if even else (),
                     None if even else TimeAxis("abscissa", unit),
                     tuple(names[1:]),
+                    unit=record["ordinate_axis_units_lab"].removeprefix("NONE") or None,
+                    time=stated_time(record["id3"]),
                 )
             )
     if not found:
@@ -54,8 +59,7 @@ def channels(path: Path) -> Iterator[list[Channel]]:
     yield found
 
 
-def _parts(file: Any, place: int) -> Iterator[Part]:
-    record = file.read_sets(place)
+def _parts(record: dict[str, Any]) -> Iterator[Part]:
     length = record["num_pts"]
     if len(record["data"]) < length:
         raise BearingfastError(

@@ -1,1 +1,1 @@
-"""Delimited text and LabVIEW's LVM: find the layout, then let polars parse the rows."""
+"""Delimited text and LabVIEW's LVM: find the layout in the first lines, then parse the rows."""

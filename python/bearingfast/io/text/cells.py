@@ -1,12 +1,12 @@
 """Bytes to text, lines to cells, and cells to numbers, for the few lines that show a layout."""
 
 import csv
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable
 
-import chardet
-
+from bearingfast import _core
 from bearingfast.errors import BearingfastError
 
 BLANKS = " "
@@ -26,20 +26,39 @@ MISSING = re.compile(
     r"(?i)[-+]?(nan|inf(inity)?|∞|n/?a|null|none|#\w[\w/]*[!?]|#n/a|#nv|1\.#\w+|err\w*"
     r"|over(load|flow|range)?|ovld?|missing|invalid)"
 )
+UNIT = re.compile(
+    r"(?i:[mµμunk]?(s|sec\w*|g|v|volts?|pa|hz|m|in)(/s\S{0,4}?)?|[mµμk][an]|ips|rpm|°c|%|counts?|lsb)"
+)
 # A few accents in a table are too little to tell every code page apart.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
-def encoding_of(start: bytes) -> str:
-    """The encoding of a text that starts with these bytes."""
+def encoding_of(start: bytes, others: Iterable[str] = ()) -> str:
+    """The encoding of a text that starts with these bytes: Unicode, Windows-1252 or `others`."""
+    if start.isascii() and b"\0" not in start:  # chardet takes 70 ms to load
+        return "utf-8"
+    import chardet
+
     found = chardet.detect(
-        start, max_bytes=len(start) + 1, include_encodings=_ENCODINGS, compat_names=False
+        start,
+        max_bytes=len(start) + 1,
+        include_encodings=[*_ENCODINGS, *others],
+        compat_names=False,
     )
     if found["encoding"] is None:
         raise BearingfastError(
             "is neither text nor in a format that can be read; export it as CSV, WAV or MAT"
         )
     return found["encoding"]
+
+
+def kind_of(cell: str) -> str:
+    """Whether a cell is "empty", a "number", a "stamp" or "text"."""
+    if not cell:
+        return "empty"
+    if NUMBER.fullmatch(cell) and not DATE.fullmatch(cell):
+        return "number"
+    return "stamp" if len(cell) < 64 and STAMP.fullmatch(cell) else "text"
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -78,11 +97,5 @@ def decimal_mark(numbers: Iterable[str], given: str | None = None) -> str | None
 
 def to_number(cell: str, decimal: str) -> float:
     """The value of a cell, or NaN."""
-    cell = re.sub(f"[{THIN_SPACES}]", "", cell).replace(MINUS, "-")
-    other = "." if decimal == "," else ","
-    if other in cell and re.match(grouped(other), cell):
-        cell = cell.replace(other, "")
-    try:
-        return float(cell.replace(decimal, ".").lower().replace("d", "e"))
-    except ValueError:
-        return float("nan")
+    value = _core.parse_cell(cell.strip().encode(errors="replace"), decimal == ",")
+    return value if math.isfinite(value) else math.nan

@@ -2,9 +2,9 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
@@ -12,23 +12,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bearingfast.errors import BearingfastError
-from bearingfast.io.channel import Channel, Part, listing, note
-from bearingfast.io.columns import Column, Roles, find_roles
+from bearingfast.io.channel import Channel, Part, listing, note, one_of
+from bearingfast.io.columns import HEAD_LENGTH, Column, Roles, find_roles, runs_one_way
 from bearingfast.io.limits import MAX_HEADER_BYTES
 from bearingfast.io.rates import TimeAxis
-from bearingfast.io.text import lvm, source
-from bearingfast.io.text.cells import BLANKS, NUMBER, TIME_OF_DAY, split, to_number
-from bearingfast.io.text.clean import STAMP_PERIOD, parse_file
-from bearingfast.io.text.header import header_rates
+from bearingfast.io.text import lvm
+from bearingfast.io.text.cells import BLANKS, NUMBER, TIME_OF_DAY, UNIT, split
+from bearingfast.io.text.header import column_titles, header_rates, header_time
 from bearingfast.io.text.layout import Layout, find_layout
-from bearingfast.io.text.rows import parse
+from bearingfast.io.text.rows import Block, Columns, parse
 from bearingfast.io.text.source import Text
+from bearingfast.io.times import stated_time
 from bearingfast.io.units import unit_in_title
 
-_HEAD_ROWS = 256
+_STAMP_PERIOD = 43_200
+"""Timestamps count as seconds on a 12-hour dial, so no spelling of the date matters."""
 _MOST_LYING_ROWS = 16
 # Hours, minutes, seconds and microseconds in four unnamed columns, as FEMTO's rig writes them.
 _SPLIT_CLOCK = np.array([3600, 60, 1, 1e-6])
+
+
+class NoNumbersError(BearingfastError):
+    """The text holds no table at all."""
 
 
 @contextmanager
@@ -38,14 +43,72 @@ def channels(path: Path, decimal: str | None) -> Iterator[list[Channel]]:
         if "".join(text.lines(256)[:1]).startswith("LabVIEW Measurement"):
             yield lvm.channels(text, str(path))
         else:
-            table = _upright(text)
-            mapped = table is text and text.plain and text.size > source.BLOCK_BYTES
-            yield _channels(table, decimal, path, mapped=mapped)
+            yield table_channels(text, decimal, str(path))
+
+
+def table_channels(text: Text, decimal: str | None, name: str) -> list[Channel]:
+    """The signals in a table. `name` is for notes."""
+    text = _upright(text)
+    lines, layout = _find_table(text, decimal)
+    above, body = lines[: layout.first_line], lines[layout.first_line :]
+    rows = [row for row in map(layout.cells, body[:128]) if any(row)]
+    _check_last_line(text.last_line(), rows, layout)
+    _check_one_instant_per_row(rows)
+    _note_doubts(name, lines, rows, layout)
+    places = [i for i, kind in enumerate(layout.kinds) if kind in ("number", "stamp")]
+    heads = Block.parse("\n".join(body[:HEAD_LENGTH]).encode(), layout, places).values
+    titles = _titles(above, rows[0], layout, heads, name)
+    columns = [_column(i, heads[i], rows[0][i], titles, layout) for i in places]
+    if split_clock := _has_split_clock(columns):
+        axis = TimeAxis("columns 1 to 4", 1.0, _STAMP_PERIOD)
+        roles = Roles(list(range(4, len(columns))), {0: axis})
+    else:
+        roles = find_roles(columns)
+    if roles.spectrum:
+        raise BearingfastError(roles.spectrum)
+    clocks = {places[i]: next(iter(roles.axes_for(i)), None) for i in roles.signals}
+    counter = [] if roles.counter is None else [places[roles.counter]]
+
+    def needed(place: int) -> list[int]:
+        clock = clocks[place]
+        return [place, *(places[:4] if split_clock else [] if clock is None else [places[clock]])]
+
+    def part(own: Columns) -> Part:
+        signal, *times = own[: len(own) - len(counter)]
+        clock = _SPLIT_CLOCK @ times if split_clock else times[0] if times else None
+        return Part(signal, clock, own[-1] if counter else None)
+
+    def together(wanted: Sequence[int]) -> Iterator[list[Part]]:
+        groups = [needed(place) + counter for place in wanted]
+        for block in parse(text.blocks(layout.first_line), layout, groups, name):
+            yield list(map(part, block))
+
+    shared = Channel(
+        "",
+        text.size * len(body) // (sum(map(len, body)) + len(body)),
+        list,
+        header_rates(above, layout.separator, layout.decimal) + roles.rates,
+        counter=TimeAxis(columns[roles.counter].name or "column 1", None)
+        if roles.counter is not None
+        else None,
+        estimated=True,
+        time=("stamp" in layout.kinds and stated_time(" ".join(rows[0]))) or header_time(above),
+    )
+    return [
+        replace(
+            one_of(shared, together, place),
+            name=titles[place][0] if titles[place] else f"column {place + 1}",
+            time_axis=None if clock is None else roles.axes[clock],
+            aliases=(*titles[place][1:], " ".join(titles[place])),
+            unit=unit_in_title(*titles[place]),
+        )
+        for place, clock in clocks.items()
+    ]
 
 
 def _upright(text: Text) -> Text:
     """The same table, turned if its signals run along a few long lines."""
-    for n_bytes in (2**13, 2**18, 2**23):
+    for n_bytes in (2**11, 2**18, 2**23):
         if sum(bool(line.strip()) for line in text.lines(n_bytes)) > _MOST_LYING_ROWS:
             return text
     lines = [line for line in text.all_lines() if line.strip()]
@@ -62,97 +125,73 @@ def _upright(text: Text) -> Text:
 
 def _find_table(text: Text, decimal: str | None) -> tuple[list[str], Layout]:
     """Look further down until the rows far outnumber the lines above them."""
-    for n_bytes in (2**15, 2**18, 2 * MAX_HEADER_BYTES):
+    for n_bytes in (2**14, 2**18, 2 * MAX_HEADER_BYTES):
         lines = text.lines(n_bytes)
         layout = find_layout(lines, decimal)
         settled = (
             layout
             and "text" not in layout.kinds[:1]
-            and len(lines) > 2 * layout.first_line + 64
+            and len(lines) > 2 * layout.first_line + 128
             and len(set(lines[len(lines) // 2 :])) > 1  # Silence shows no decimal mark.
         )
         if settled or n_bytes >= text.size:
             break
     if layout is None:
         where = "" if n_bytes >= text.size else f" within {MAX_HEADER_BYTES:,} bytes of its start"
-        raise BearingfastError(f"holds no rows of numbers{where}; export the samples as CSV")
+        raise NoNumbersError(f"holds no rows of numbers{where}; export the samples as CSV")
     return lines, layout
 
 
-def _channels(text: Text, decimal: str | None, path: Path, *, mapped: bool) -> list[Channel]:
-    lines, layout = _find_table(text, decimal)
-    body = lines[layout.first_line :]
-    rows = [split(line, layout.separator) for line in body[:_HEAD_ROWS]]
-    rows = [row for row in rows if any(row)]
-    _check_last_line(text.last_line(), rows, layout)
-    _check_one_instant_per_row(rows)
-    _note_doubtful_start(path, lines, layout.first_line)
-    places = [i for i, kind in enumerate(layout.kinds) if kind in ("number", "stamp")]
-    columns = [_column(i, [row[i] for row in rows if i < len(row)], layout) for i in places]
-    if split_clock := _has_split_clock(columns):
-        axis = TimeAxis("columns 1 to 4", 1.0, STAMP_PERIOD)
-        roles = Roles(list(range(4, len(columns))), {0: axis})
-    else:
-        roles = find_roles(columns)
-    if roles.spectrum:
-        raise BearingfastError(roles.spectrum)
-
-    def parts(wanted: list[int], *, quick: bool = False) -> Iterator[Part]:
-        if quick:
-            chunks = parse_file(path, layout, wanted)
-        else:
-            chunks = parse(text.blocks(layout.first_line), layout, wanted, str(path))
-        for signal, *times in chunks:
-            yield Part(signal, _SPLIT_CLOCK @ times if split_clock else times[0] if times else None)
-
-    rates = header_rates(lines[: layout.first_line], layout.separator, layout.decimal) + roles.rates
-    length = text.size * len(body) // sum(len(line) + 1 for line in body)
-    found = []
-    for i in roles.signals:
-        place, clock = places[i], next(iter(roles.axes_for(i)), None)
-        times = places[:4] if split_clock else [] if clock is None else [places[clock]]
-        title = layout.titles[place]
-        found.append(
-            Channel(
-                title[0] if title else f"column {place + 1}",
-                length,
-                partial(parts, [place, *times]),
-                rates,
-                None if clock is None else roles.axes[clock],
-                aliases=(*title[1:], " ".join(title)),
-                column=place,
-                estimated=True,
-                quick_parts=partial(parts, [place, *times], quick=True) if mapped else None,
-                unit=unit_in_title(*title),
-            )
-        )
-    return found
+def _titles(
+    above: list[str],
+    row: list[str],
+    layout: Layout,
+    heads: dict[int, NDArray[np.float64]],
+    name: str,
+) -> list[list[str]]:
+    """Each column's name and unit, from the lines above it and from its own cells."""
+    roles = [
+        "signal" if kind == "number" else kind.replace("stamp", "axis") for kind in layout.kinds
+    ]
+    own = {i: [text.strip("[](){}:= ") for text in pair] for i, pair in layout.around.items()}
+    for i in heads:
+        if layout.kinds.count("number") > 1 and runs_one_way(heads[i]):
+            roles[i] = "axis"
+        if (
+            layout.separator == BLANKS
+            and i + 1 < min(len(roles), len(row))
+            and UNIT.fullmatch(row[i + 1])
+        ):
+            roles[i + 1], own[i] = "empty", ["", row[i + 1]]
+    titles = column_titles(above, layout, roles, name)
+    for i, (before, unit) in own.items():
+        titles[i] = [*(titles[i] or [before or f"column {i + 1}"]), *[unit] * bool(unit)]
+    return titles
 
 
-def _column(place: int, cells: list[str], layout: Layout) -> Column:
-    name = " ".join(layout.titles[place])
+def _column(
+    place: int, head: NDArray[np.float64], cell: str, titles: list[list[str]], layout: Layout
+) -> Column:
+    name = " ".join(titles[place])
     if layout.kinds[place] == "number":
-        try:
-            swap = str.maketrans(",.", ".,") if layout.decimal == "," else {}
-            head = np.array(" ".join(cells).translate(swap).split(" "), np.float64)
-        except ValueError:
-            head = np.array([to_number(cell, layout.decimal) for cell in cells])
-        if not (place or name) and any(layout.titles):
+        if not (place or name) and any(titles) and not np.any(head[np.isfinite(head)] % 1):
             name = "index"  # pandas and R leave it unnamed
+        if not place and place in layout.around and layout.around[0][1].endswith("s"):
+            name = f"time {name}" if runs_one_way(head) else name
         return Column(name, head, not place or not name)
-    stamps = [match for cell in cells if (match := re.search(TIME_OF_DAY, cell))]
-    head = np.array([float(f"{match[3]}.{match[4] or 0}") for match in stamps])
-    unit, period = 1.0, STAMP_PERIOD
-    if not any(match[1] for match in stamps):
+    unit, period = 1.0, _STAMP_PERIOD
+    if (stamp := re.search(TIME_OF_DAY, cell)) and not stamp[1]:
         # After a date, as Excel saves it, `12:30` is hours and minutes.
-        unit, period = (60.0, 720) if any(match.start() for match in stamps) else (1.0, 3600)
+        unit, period = (60.0, 720) if stamp.start() else (1.0, 3600)
     return Column(name, head, True, TimeAxis(name or f"column {place + 1}", unit, period))
 
 
+@np.errstate(all="ignore")
 def _has_split_clock(columns: list[Column]) -> bool:
-    if len(columns) < 5 or len({len(column.head) for column in columns[:4]}) > 1:
+    if len(columns) < 5:
         return False
-    clock: NDArray[np.float64] = np.array([column.head for column in columns[:4]])
+    clock = np.array([column.head for column in columns[:4]])
+    clock = clock[:, np.isfinite(clock).all(axis=0)]
     in_range = (clock >= 0) & (clock <= [[24], [60], [60], [1e6]]) & (clock == np.round(clock))
     steps = np.diff(_SPLIT_CLOCK @ clock)
     return bool(in_range.all() and len(steps) > 3 and np.mean((steps > 0) & (steps < 0.1)) > 0.9)
@@ -177,19 +216,24 @@ def _check_one_instant_per_row(rows: list[list[str]]) -> None:
                 )
 
 
-def _note_doubtful_start(path: Path, lines: list[str], first: int) -> None:
-    """Say how a doubtful line at the edge of the samples was taken."""
+def _note_doubts(name: str, lines: list[str], rows: list[list[str]], layout: Layout) -> None:
+    """Say how a doubtful line above the samples, or a doubtful column, was taken."""
+    first = layout.first_line
+    for i in (i for i, kind in enumerate(layout.kinds) if kind == "text"):
+        cells = {row[i] for row in rows if i < len(row) and re.search(r"\d[.,]\d", row[i])}
+        if len(cells) > max(2, len(rows) / 2):
+            note(f"{name}: column {i + 1} is left out, as {min(cells)[:40]!r} is not one number")
     above = lines[first - 1].strip() if first else ""
     # Whole numbers other than pandas' column names, or what may be a sample with a remark.
     if re.fullmatch(r"(?![01]\b)\d[\d\s,;]*|[^\d:=,;\t]*\d\.\d{3,}[^\d:=,;\t]*", above):
-        note(f"{path}: line {first}, {above[:40]!r}, is taken as a title and not as samples")
+        note(f"{name}: line {first}, {above[:40]!r}, is taken as a title and not as samples")
     elif lines[0] == "0" and not first and "0" not in lines[1:32]:
-        note(f"{path}: the 0 in line 1 is taken as a sample; if it names the column, delete it")
+        note(f"{name}: the 0 in line 1 is taken as a sample; if it names the column, delete it")
 
 
 def _check_last_line(line: str, rows: list[list[str]], layout: Layout) -> None:
     """Refuse a file that stops inside a row, where the earlier rows show what is missing."""
-    cells = split(line, layout.separator)
+    cells = layout.cells(line)
     if not cells or not re.match(r"[-+.\d]", cells[0]) or len(rows) < 16:
         return
     place = len(cells) - 1

@@ -1,8 +1,9 @@
-"""Finds a table's separator, decimal mark, first row and column names from its first lines."""
+"""Finds a table's separator, decimal mark, columns and first row from its first lines."""
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
 import numpy as np
@@ -11,18 +12,27 @@ from bearingfast.errors import BearingfastError
 from bearingfast.io.limits import MAX_CHANNELS, check_size
 from bearingfast.io.text.cells import (
     BLANKS,
-    DATE,
     MISSING,
     NUMBER,
-    STAMP,
+    UNIT,
     decimal_mark,
     grouped,
+    kind_of,
     split,
     to_number,
 )
-from bearingfast.io.text.header import column_titles
 
+_SAMPLED_ROWS = 32
 _DAMAGED = re.compile(rf"{MISSING.pattern}|[(\uff0d-]?\d+[.,\uff0e]\d+[)-]?")
+_DRESSED = re.compile(  # `x: 0.12 g`, `[0.12`
+    rf"(?P<before>[\[({{]?(?:[^\W\d][\w ]{{0,20}}[:=])?) ?{NUMBER.pattern}"
+    rf" ?(?P<behind>(?:{UNIT.pattern})?[\])}}]?)"
+)
+# A serial monitor puts its own stamp or count before each line, as in `10:00:00.047 -> `.
+_JOINT = (
+    r"(?m)^[\[(]?(\d[-/.\dT]{5,10} )?(\d+:\d\d:\d\d(?:[.,]\d+)?(?![\d.])|\d+(?=[\])]|: | ?[-=]>))"
+    r"([\])]?[ \t]*(?:[-=]?>|:|- )[ \t]*|[\])][ \t]*|[ \t]+(?![ \t,;|]|[AP]M|[-+]\d\d:))"
+)
 
 
 @dataclass(frozen=True)
@@ -30,135 +40,157 @@ class Layout:
     """How the rows of a table are written."""
 
     separator: str
-    decimal: str
-    first_line: int
+    decimal: str = "."
+    first_line: int = 0
     """The number of lines above the samples."""
-    kinds: tuple[str, ...]
+    kinds: tuple[str, ...] = ()
     """Per column: "number", "stamp", "text" or "empty"."""
-    titles: tuple[tuple[str, ...], ...]
-    """Per column: its name, then whatever else the header says of it, such as a unit."""
+    around: Mapping[int, tuple[str, str]] = field(default_factory=dict)
+    """What stands before and behind the number in each cell of a column, such as its unit."""
+    joined: bool = False
+    """Whether something other than the separator parts a stamp from the first value."""
 
     @property
     def least_cells(self) -> int:
         """The fewest cells that a whole row has."""
         return max(i for i, kind in enumerate(self.kinds) if kind in ("number", "stamp")) + 1
 
+    def parted(self, lines: bytes) -> bytes:
+        """The lines with the separator behind their stamps."""
+        if not self.joined:
+            return lines
+        return re.sub(_JOINT.encode(), rb'"\1\2"' + self.separator.encode(), lines)
 
-def kind_of(cell: str) -> str:
-    if not cell:
-        return "empty"
-    if NUMBER.fullmatch(cell) and not DATE.fullmatch(cell):
-        return "number"
-    return "stamp" if STAMP.fullmatch(cell) else "text"
+    def cells(self, line: str) -> list[str]:
+        """A line's cells, without what stands around their numbers."""
+        cells = split(self.parted(line.encode()).decode() if self.joined else line, self.separator)
+        for i, (before, behind) in self.around.items():
+            cells[i : i + 1] = [
+                c.removeprefix(before).removesuffix(behind).strip() for c in cells[i : i + 1]
+            ]
+        return cells
 
 
 def find_layout(lines: list[str], decimal: str | None) -> Layout | None:
     """The layout of the table that these lines end in, or None if they reach no numbers."""
-    filled = [line for line in lines if re.search(r"\d", line)]
+    filled = list(filter(re.compile(r"\d").search, lines))
     body = filled[len(filled) // 2 :]
-    body = body[:: len(body) // 64 + 1]
-    if not body:
+    if not (body := body[:: len(body) // _SAMPLED_ROWS + 1]):
         return None
-    separator = _separator(body)
-    if separator == "," and _is_one_comma_column(lines, body, decimal):
-        separator, decimal = BLANKS, ","
-    rows = [split(line, separator) for line in body]
+    layout = _find_separator(body)
+    if layout.separator == "," and _is_one_comma_column(lines, body, decimal):
+        layout, decimal = Layout(BLANKS), ","
+    rows = list(map(layout.cells, body))
     width = Counter(map(len, rows)).most_common(1)[0][0]
     check_size(width, MAX_CHANNELS, "columns")
-    rows = [row for row in rows if len(row) == width]
-    kinds = tuple(_column_kind(cells) for cells in zip(*rows, strict=True))
-    if "number" not in kinds:
-        return None
-    first = _first_row(lines, separator, kinds)
-    if first is None:
+    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
+    kinds = list(map(_column_kind, columns))
+    texts = (i for i, kind in enumerate(kinds) if kind == "text")
+    around = {i: own for i in texts if (own := _around(columns[i]))}
+    kinds = ["number" if i in around else kind for i, kind in enumerate(kinds)]
+    layout = replace(layout, kinds=tuple(kinds), around=around)
+    if "number" not in kinds or (first := _first_row(lines, layout)) is None:
         return None
     # A column that ends early is empty in the rows seen so far, but not in the first.
-    early = [split(line, separator) for line in lines[first : first + 16]]
-    kinds = tuple(
-        "number"
-        if kind == "empty" and all(i < len(row) and kind_of(row[i]) == "number" for row in early)
-        else kind
-        for i, kind in enumerate(kinds)
-    )
-    numbers = [cell for row in rows + early for cell in row if kind_of(cell) == "number"]
-    if separator == "," and "-0" in numbers and all(c.lstrip("-").isdecimal() for c in numbers):
-        raise BearingfastError(
-            "uses the comma both between columns and as the decimal mark; "
-            "export it with semicolons or tabs"
-        )
-    if not decimal and (example := _thousands_point(rows + early)):
-        raise BearingfastError(
-            f"{example!r} stands among whole numbers, so its point may part thousands; "
-            "say --decimal comma if it does, or else --decimal point"
-        )
-    decimal = decimal_mark(numbers, decimal)
-    if decimal is None:
-        example = next(cell for cell in numbers if "," in cell)
-        raise _two_readings(example, example.replace(",", ""))
-    return Layout(separator, decimal, first, kinds, column_titles(lines[:first], separator, kinds))
+    early = list(map(layout.cells, lines[first : first + 16]))
+    for i in (i for i, kind in enumerate(kinds) if kind == "empty"):
+        if all(i < len(row) and kind_of(row[i]) == "number" for row in early):
+            kinds[i] = "number"
+    rows = [row for row in map(layout.cells, body) if len(row) == width] + early
+    decimal = _decimal(rows, layout.separator, decimal)
+    return replace(layout, decimal=decimal, first_line=first, kinds=tuple(kinds))
 
 
-def _thousands_point(rows: list[list[str]]) -> str | None:
-    """A cell such as `1.022`, where all others in its column are like it or like `346`."""
-    for cells in zip_longest(*rows, fillvalue=""):
-        others = [cell for cell in cells if not re.fullmatch(r"-?\d{0,3}", cell)]
-        hundreds = any(re.fullmatch(r"-?[1-9]\d\d", cell) for cell in cells)
-        if others and hundreds and all(re.fullmatch(r"-?[1-9]\d?\.\d{3}", c) for c in others):
-            return others[0]
-    return None
-
-
-def _column_kind(cells: tuple[str, ...]) -> str:
-    counts = Counter("number" if MISSING.fullmatch(c) else kind_of(c) for c in cells)
-    # A column with many holes is still a signal, whose first hole is then reported.
-    return "number" if counts["number"] > len(cells) / 5 else counts.most_common(1)[0][0]
-
-
-def _separator(body: list[str]) -> str:
+def _find_separator(body: list[str]) -> Layout:
     def most(test: str) -> bool:
-        return sum(bool(re.search(test, line)) for line in body) > len(body) / 2
+        return sum(map(bool, map(re.compile(test).search, body))) > len(body) / 2
 
-    for separator in ";|":
-        if most(f"[{separator}]"):
-            return separator
-    if most(r",[ \t]|\.\d*,|\""):
-        return "\t" if most(r"[^,]\t") else "," if most(",") else BLANKS
-    if most(r"\t"):
+    joint = re.match(_JOINT, body[len(body) // 2]) if most(_JOINT) else None
+    body = [re.sub(_JOINT, "", line) for line in body] if joint else body
+    if mark := next((mark for mark in ";|" if most(f"[{mark}]")), None):
+        separator = mark
+    elif most(r",[ \t]|\.\d*,|\""):
+        separator = "\t" if most(r"[^,]\t") else "," if most(",") else BLANKS
+    elif most(r"\t"):
         aligned = most(r"\d +[-+.\d]+(\s|$)") or len({line.count("\t") for line in body}) > 2
-        return BLANKS if aligned else "\t"
-    # `0,1 0,2` is two numbers; `2024-05-01 12:00:00,7` is a timestamp and a number.
-    return "," if most(",") and not most(r"\d +[-+]?\d+(,\d+)?([eE][-+]?\d+)? *$") else BLANKS
+        separator = BLANKS if aligned else "\t"
+    else:
+        # `0,1 0,2` is two numbers; `2024-05-01 12:00:00,7` is a timestamp and a number.
+        spaced = most(r"\d +[-+]?\d+(,\d+)?([eE][-+]?\d+)? *$")
+        separator = "," if most(",") and not spaced else BLANKS
+    if joint is None or joint[3] == separator or (separator == BLANKS and joint[3].isspace()):
+        return Layout("\t" if joint and joint[3] == "\t" and not most(r"\S\s+\S") else separator)
+    return Layout(separator, joined=True)
 
 
 def _is_one_comma_column(lines: list[str], body: list[str], decimal: str | None) -> bool:
     """Decide between one column of `1,5` and two columns of whole numbers."""
-    pattern = re.compile(r"\s*[-+]?\d+(,\d+)?([eE][-+]?\d+)?\s*")
+    pattern = re.compile(rf"\s*[-+]?\d+(,\d+)?([eE][-+]?\d+)?\s*({UNIT.pattern})?\s*")
     values = [line.strip() for line in body if pattern.fullmatch(line)]
     if len(values) <= len(body) / 2:
         return False
     if decimal:
         return decimal == ","
     start = next(i for i, line in enumerate(lines) if pattern.fullmatch(line))
-    header = next((line for line in reversed(lines[:start]) if line.strip()), None)
-    fractions = any(re.search(r"^-0,|,0\d", value) for value in values)
+    above = (line for line in reversed(lines[: start + 2]) if not pattern.fullmatch(line))
+    header = next((line for line in above if line.strip()), None)
+    fractions = any(re.search(r"^-0,|,0\d", line) for line in lines[start : start + 256])
     if header is not None and fractions != (len(split(header, ",")) == 2):
         return fractions
     example = next(value for value in values if "," in value)
     raise _two_readings(example, f"two columns, {example.replace(',', ' and ')}")
 
 
+def _column_kind(cells: tuple[str, ...]) -> str:
+    counts = Counter(map(kind_of, cells))
+    # A column with many holes is still a signal, whose first hole is then reported.
+    holes = sum(map(bool, map(MISSING.fullmatch, cells))) if counts["text"] else 0
+    return "number" if counts["number"] + holes > len(cells) / 5 else counts.most_common(1)[0][0]
+
+
+def _around(cells: tuple[str, ...]) -> tuple[str, str] | None:
+    """The text before and behind the numbers, if most cells are numbers with such text."""
+    found = [(m["before"], m["behind"]) for m in map(_DRESSED.fullmatch, cells) if m]
+    usual = Counter(found).most_common(1)[0][0] if len(found) > len(cells) / 2 else ("", "")
+    return usual if any(usual) else None
+
+
+def _decimal(rows: list[list[str]], separator: str, given: str | None) -> str:
+    numbers = [cell for row in rows for cell in row if kind_of(cell) == "number"]
+    if separator == "," and "-0" in numbers and all(c.lstrip("-").isdecimal() for c in numbers):
+        raise BearingfastError(
+            "uses the comma both between columns and as the decimal mark; "
+            "export it with semicolons or tabs"
+        )
+    for cells in () if given else zip_longest(*rows, fillvalue=""):
+        # Such as `1.022`, where all others in its column are like it or like `346`.
+        others = [cell for cell in cells if len(cell) > 4 or not re.fullmatch(r"-?\d{0,3}", cell)]
+        if others and all(re.fullmatch(r"-?[1-9]\d?\.\d{3}", cell) for cell in others):  # noqa: SIM102
+            if any(re.fullmatch(r"-?[1-9]\d\d", cell) for cell in cells):
+                raise BearingfastError(
+                    f"{others[0]!r} stands among whole numbers, so its point may part thousands; "
+                    "pass `decimal` comma if it does, or else point"
+                )
+    if (decimal := decimal_mark(numbers, given)) is None:
+        example = next(cell for cell in numbers if "," in cell)
+        raise _two_readings(example, example.replace(",", ""))
+    return decimal
+
+
 def _two_readings(example: str, other: str) -> BearingfastError:
     return BearingfastError(
         f"{example!r} is either {example.replace(',', '.')} with a decimal comma, or {other}; "
-        "say which with --decimal comma or --decimal point"
+        "say which with `decimal` comma or `decimal` point"
     )
 
 
-def _first_row(lines: list[str], separator: str, kinds: tuple[str, ...]) -> int | None:
+def _first_row(lines: list[str], layout: Layout) -> int | None:
     """The first line of samples. A damaged row counts, so that it is reported and not dropped."""
+    kinds = layout.kinds
     valued = [i for i, kind in enumerate(kinds) if kind in ("number", "stamp")]
+    numbers = [i for i in valued if kinds[i] == "number"]
     for at, line in enumerate(lines):
-        row = split(line, separator)
+        row = layout.cells(line)
         if len(row) <= valued[-1]:
             continue
         bad = [row[i] for i in valued if kind_of(row[i]) != kinds[i]]
@@ -178,13 +210,16 @@ def _first_row(lines: list[str], separator: str, kinds: tuple[str, ...]) -> int 
         # Settings start with their name, as in `Sensitivity,100,100`.
         fractional = [bool(re.search(r"\d[.,]\d", cell)) for cell in row]
         named = kind_of(row[0]) == "text" and not (fractional[0] and any(fractional[1:]))
-        if len(bad) == len(valued) or (bad and named):
+        if (bad and named) or len(bad) == len(valued):
             continue
-        below = [cells for own in lines[at + 1 : at + 33] if any(cells := split(own, separator))]
-        # Numbers above the column names are settings too, if they look unlike the samples.
-        names = [all(kind_of(cell) == "text" for cell in cells if cell) for cells in below[:4]]
+        if any(bad) and not any(kind_of(row[i]) == "number" for i in numbers):  # stamped names
+            continue
+        below = [cells for own in lines[at + 1 : at + 33] if any(cells := layout.cells(own))]
+        # Numbers above a row of words are names or settings, if they look unlike the samples.
+        words = [all(kind_of(cell) == "text" for cell in cells if cell) for cells in below[:4]]
         fractions = any(re.fullmatch(r".*\d[.,]\d+", cell) for own in below[4:] for cell in own)
-        if (bad and any(names[:1])) or (whole and fractions and any(names)):
+        units = any(words[:1]) and any(map(UNIT.search, below[0])) and len(row) > 1
+        if (any(words[:1]) and bad) or (whole and ((fractions and any(words)) or units)):
             continue
         if _is_numbered_header(row, below):
             continue

@@ -1,143 +1,168 @@
-"""Parses the rows of a table in blocks: straight through polars, or cell by cell if that fails."""
+"""Parses a table's rows in blocks, and judges the cells that hold no number."""
 
+import os
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, islice
 
 import numpy as np
-import polars as pl
+from numpy.typing import NDArray
 
+from bearingfast import _core
 from bearingfast.errors import BearingfastError
-from bearingfast.io.channel import UntidyError, note
-from bearingfast.io.text.cells import (
-    BLANKS,
-    MINUS,
-    MISSING,
-    THIN_SPACES,
-    grouped,
-    split,
-)
-from bearingfast.io.text.clean import Columns, parse_block, seconds
+from bearingfast.io.channel import note
+from bearingfast.io.text.cells import MINUS, MISSING
 from bearingfast.io.text.layout import Layout
+
+Columns = list[NDArray[np.float64]]
+
+_SAMPLE = re.compile(
+    rf"[-+.,(\d{MINUS}]*\d|[-+.]$|(?:{MISSING.pattern.removeprefix('(?i)')})$", re.I
+)
+_SUMMARY = re.compile(
+    r"(?i)\b((grand )?totale?|sum(me|a)?|gesamt\w*|somme|mean|av(era)?ge?|mittelwert|moyenne|rms"
+    r"|m(in|ax)(imum)?|st\w*dev|std|count)\b|合计|合計|总计|итого"
+)
+_MOST_FOOTER_LINES = 256
+# Past four, the one thread that reads and checks the blocks is the limit.
+_THREADS = min(os.cpu_count() or 1, 4)
 
 
 @dataclass(frozen=True)
-class _Block:
-    """The values of a block's leading good rows, and what came after them."""
+class Block:
+    """Some lines, and the values of those that are not blank: NaN if empty, infinite if bad."""
 
-    chunks: list[Columns]
-    n_lines: int
-    n_blank: int = 0
-    fault: tuple[int, str] | None = None
-    """The first line without a sample, counted from 0 in the block, and what is wrong there."""
-    fatal: bool = False
-    """Whether more than a footer, or the rest of longer columns, follows the good rows."""
+    text: bytes
+    values: dict[int, NDArray[np.float64]]
+    blank_lines: list[int]
+
+    @classmethod
+    def parse(cls, text: bytes, layout: Layout, places: Iterable[int]) -> "Block":
+        places = sorted(places)
+        values, blank_lines = _core.parse_rows(
+            layout.parted(text),
+            ord(layout.separator),
+            layout.decimal == ",",
+            # A remark in the last column may hold separators.
+            (layout.least_cells, 2**31 if layout.kinds[-1] == "text" else len(layout.kinds)),
+            [(i, layout.kinds[i] == "stamp", layout.around.get(i, ("", ""))) for i in places],
+        )
+        return cls(text, dict(zip(places, values, strict=True)), blank_lines)
+
+    @property
+    def n_lines(self) -> int:
+        return len(next(iter(self.values.values()))) + len(self.blank_lines)
+
+    @cached_property
+    def rows(self) -> list[tuple[int, bytes]]:
+        """The lines that are not blank, each with its place in the block."""
+        blank = set(self.blank_lines)
+        return [row for row in enumerate(self.text.split(b"\n")) if row[0] not in blank]
 
 
 def parse(
-    blocks: Iterable[bytes], layout: Layout, wanted: list[int], name: str
-) -> Iterator[Columns]:
-    """The wanted columns of each block. The first is the signal; `name` is for notes."""
-    line, n_blank, n_rows = layout.first_line + 1, 0, 0
-    fault = None
-    for block in _in_order(blocks, layout, wanted):
-        resumes = fault is not None and block.chunks
-        if block.fault and not fault:
-            fault = f"line {line + block.fault[0]}: {block.fault[1]}"
-        if resumes or block.fatal:
-            raise BearingfastError(f"{fault}; correct that line, or cut the file there")
+    blocks: Iterable[bytes], layout: Layout, channels: Sequence[Sequence[int]], name: str
+) -> Iterator[list[Columns]]:
+    """Block by block, the columns of each channel: its signal, then its times and counter."""
+    followers = [_Follower(layout, places, name) for places in channels]
+    line, n_blank = layout.first_line + 1, 0
+    for block in _in_order(iter(blocks), layout, set(chain(*channels))):
+        yield [follower.take(block, line) for follower in followers]
         line += block.n_lines
-        n_blank += block.n_blank
-        n_rows += sum(len(columns[0]) for columns in block.chunks)
-        yield from block.chunks
-    if fault and n_rows:
-        note(f"{name}: the samples end before {fault}")
-    if len(layout.kinds) == 1 and 0 < n_blank < n_rows / 2:
+        n_rows = block.n_lines - len(block.blank_lines)
+        n_blank += sum(at - i < n_rows for i, at in enumerate(block.blank_lines))
+    yield [follower.finish() for follower in followers]
+    if len(layout.kinds) == 1 and 0 < n_blank < (line - layout.first_line) / 3:
         note(f"{name}: skipped {n_blank} blank line(s) between the samples")
 
 
-def _in_order(blocks: Iterable[bytes], layout: Layout, wanted: list[int]) -> Iterator[_Block]:
-    """Parse a few blocks ahead, so that reading and checking overlap with polars' work."""
-
-    def work(block: bytes) -> _Block:
-        try:
-            chunks = parse_block(block, layout, wanted)
-        except UntidyError:
-            return _parse_untidy(block, layout, wanted)
-        return _Block(chunks, sum(len(columns[0]) for columns in chunks))
-
-    blocks = iter(blocks)
-    first, second = next(blocks, b""), next(blocks, None)
-    if second is None:
-        yield work(first)
+def _in_order(blocks: Iterator[bytes], layout: Layout, places: set[int]) -> Iterator[Block]:
+    """Parse a few blocks ahead, so that reading and checking overlap with parsing."""
+    first = list(islice(blocks, 2))
+    if len(first) < 2:
+        yield from (Block.parse(text, layout, places) for text in first)
         return
-    pending: deque[Future[_Block]] = deque()
-    with ThreadPoolExecutor(3) as pool:
-        for block in chain((first, second), blocks):
-            pending.append(pool.submit(work, block))
-            if len(pending) > 3:
+    pending: deque[Future[Block]] = deque()
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for text in chain(first, blocks):
+            pending.append(pool.submit(Block.parse, text, layout, places))
+            if len(pending) > 2 * _THREADS:
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from (future.result() for future in pending)
 
 
-def _number(cell: pl.Expr, decimal: str) -> pl.Expr:
-    other = "." if decimal == "," else ","
-    cell = cell.str.replace_all(f"[{THIN_SPACES}]", "").str.replace_all(MINUS, "-", literal=True)
-    bare = cell.str.replace_all(other, "", literal=True)
-    cell = pl.when(cell.str.contains(grouped(other))).then(bare).otherwise(cell)
-    cell = pl.when(~cell.str.contains(other, literal=True)).then(cell)
-    cell = cell.str.replace(decimal, ".", literal=True).str.replace("[dD]", "e")
-    return cell.cast(pl.Float64, strict=False)
+class _Follower:
+    """Takes one channel's rows up to the first without a sample. Only a footer may follow that."""
+
+    def __init__(self, layout: Layout, places: Sequence[int], name: str) -> None:
+        self._layout, self._places, self._name = layout, places, name
+        # The latest rows wait until it is known whether the last of them is a total.
+        self._held: Columns = [np.empty(0) for _ in places]
+        self._sum, self._earlier = 0.0, self._held[0]
+        self._fault: str | None = None
+
+    @np.errstate(all="ignore")
+    def take(self, block: Block, first_line: int) -> Columns:
+        columns = [block.values[place] for place in self._places]
+        bad = ~np.logical_and.reduce([np.isfinite(column) for column in columns])
+        end = 0 if self._fault else int(bad.argmax()) if bad.any() else len(bad)
+        ready = [column[:0] for column in columns]
+        if end:
+            ready, self._held = self._held, [column[:end] for column in columns]
+            self._sum, self._earlier = self._sum + float(self._held[0].sum()), ready[0]
+        if end < len(bad):
+            self._fault = self._fault or self._describe(block, end, first_line)
+            filled = end + np.flatnonzero(~np.isnan(columns[0][end:]))
+            if any(self._is_sample(block, row) for row in filled[:_MOST_FOOTER_LINES]) or (
+                np.isfinite(columns[0][filled[_MOST_FOOTER_LINES:]]).any()
+            ):
+                raise BearingfastError(f"{self._fault}; correct that line, or cut the file there")
+        return ready
+
+    def finish(self) -> Columns:
+        signal = self._held[0]
+        if self._fault and len(signal):
+            note(f"{self._name}: the samples end before {self._fault}")
+        if len(signal) and _is_total(
+            signal[-1], self._sum - signal[-1], [self._earlier, signal[:-1]]
+        ):
+            note(f"{self._name}: the last row is left out, as the total of the rows above it")
+            return [column[:-1] for column in self._held]
+        return self._held
+
+    def _is_sample(self, block: Block, row: int) -> bool:
+        place, line = self._places[0], block.rows[row][1].decode(errors="replace")
+        value = block.values[place][row]
+        if _SUMMARY.search(line) or _is_total(value, self._sum, [self._earlier, self._held[0]]):
+            return False
+        cell = "".join(self._layout.cells(line)[place : place + 1])
+        return bool(np.isfinite(value) or _SAMPLE.match(cell))
+
+    def _describe(self, block: Block, row: int, first_line: int) -> str:
+        at, line = block.rows[row]
+        layout = replace(self._layout, around={})
+        cells = layout.cells(line.decode(errors="replace"))
+        place = next(i for i in self._places if not np.isfinite(block.values[i][row]))
+        if len(cells) < layout.least_cells or (
+            any(cells[len(layout.kinds) :][:1]) and layout.kinds[-1] != "text"
+        ):
+            problem = f"has {len(cells)} cell(s) where the other rows have {len(layout.kinds)}"
+        elif cells[place]:
+            problem = f"column {place + 1} holds {cells[place][:40]!r}, which is not a number"
+        else:
+            problem = f"column {place + 1} is empty"
+        return f"line {first_line + at}: {problem}"
 
 
-def _parse_untidy(block: bytes, layout: Layout, wanted: list[int]) -> _Block:
-    text = block.decode(errors="replace").removesuffix("\n")
-    lines = pl.Series("line", text.split("\n"), pl.String).to_frame().with_row_index()
-    line, mark = pl.col("line").str.strip_chars_end("\r\x1a\0"), re.escape(layout.separator)
-    if layout.separator == BLANKS:
-        cells = line.str.extract_all(r'"[^"]*"|[^ \t]+')
-    elif '"' in text:
-        cells = (line + layout.separator).str.extract_all(rf'(\s*"[^"]*"\s*|[^{mark}]*?){mark}')
-    else:
-        cells = line.str.split(layout.separator)
-    padding = f' \t"{layout.separator}' if layout.separator != BLANKS else ' \t"'
-    rows = lines.filter(line.str.contains(rf"[^\s{mark}]")).with_columns(cells=cells)
-    if len(layout.kinds) > 1:
-        rows = rows.filter(line.str.contains(rf'[^\s"{mark}]'))
-
-    def cell(i: int) -> pl.Expr:
-        return pl.col("cells").list.get(i, null_on_oob=True).str.strip_chars(padding).fill_null("")
-
-    values = [
-        _number(cell(i), layout.decimal) if layout.kinds[i] == "number" else seconds(cell(i))
-        for i in wanted
-    ]
-    width = pl.col("cells").list.len()
-    ragged = (width < layout.least_cells) | (cell(len(layout.kinds)) != "")
-    if layout.kinds[-1] == "text":  # A remark may hold separators.
-        ragged = width < layout.least_cells
-    parsed = rows.select(*(v.alias(str(i)) for i, v in enumerate(values)), ragged=ragged)
-    *columns, is_ragged = (column.to_numpy() for column in parsed)
-    bad = is_ragged | ~np.isfinite(columns).all(axis=0)
-    end = int(np.argmax(bad)) if bad.any() else len(bad)
-    places = rows["index"].to_numpy()
-    n_blank = int(places[end - 1]) + 1 - end if end else 0
-    good = [[column[:end] for column in columns]] if end else []
-    if end == len(bad):
-        return _Block(good, lines.height, n_blank)
-
-    found = split(rows["line"][end].rstrip("\r"), layout.separator)
-    at = next((i for i, c in zip(wanted, columns, strict=True) if not np.isfinite(c[end])), None)
-    if at is not None and at < len(found):
-        what = f"holds {found[at][:40]!r}, which is not a number" if found[at] else "is empty"
-        problem = f"column {at + 1} {what}"
-    else:
-        problem = f"has {len(found)} cell(s) where the other rows have {len(layout.kinds)}"
-    # A footer has words in the signal's column, and a column that ends early has nothing.
-    rest = rows[end:].select(cell(wanted[0])).to_series()
-    fatal = rest.str.contains(rf"^[-+.,(\d{MINUS}]*\d|^[-+.]$|^(?:{MISSING.pattern})$").any()
-    return _Block(good, lines.height, n_blank, (int(places[end]), problem), fatal)
+@np.errstate(all="ignore")
+def _is_total(value: float, total: float, before: Sequence[NDArray[np.float64]]) -> bool:
+    """Whether a value matches the sum above it more closely than a sample would by chance."""
+    if not (total and abs(value / total - 1) < 1e-2 and sum(map(len, before)) >= 8):
+        return False
+    peak = np.abs(np.concatenate(before)).max()
+    exact = abs(value / total - 1) < 1e-6 and abs(value) > 1e-3 * peak and value % 1 != 0
+    return bool(abs(value) > peak or exact)

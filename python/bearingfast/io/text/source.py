@@ -9,20 +9,20 @@ from typing import BinaryIO
 from bearingfast.io.limits import MAX_HEADER_BYTES, MAX_LOADED_BYTES, check_size
 from bearingfast.io.text.cells import encoding_of
 
-BLOCK_BYTES = 2**22
+BLOCK_BYTES = 2**20
 
 
 class Text:
     """A seekable file of text."""
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, encoding: str | None = None) -> None:
         self._file = file
         self.size = file.seek(0, io.SEEK_END)
         file.seek(0)
         start = file.read(2**13)
-        self._encoding = encoding_of(start)
+        self._encoding = encoding or encoding_of(start)
         # Digits and line ends are the same bytes in most encodings, and then need no decoding.
-        self.plain = b"\0" not in start and b"\n" in start and not re.search(rb"\r[^\n]", start)
+        self._plain = b"\0" not in start and b"\n" in start and not re.search(rb"\r[^\n]", start)
 
     def _decode(self, raw: bytes) -> str:
         return raw.decode(self._encoding, "replace").removeprefix("\ufeff")
@@ -46,7 +46,7 @@ class Text:
     def blocks(self, skip: int) -> Iterator[bytes]:
         """All but the first `skip` lines, a few megabytes of whole lines at a time."""
         self._file.seek(0)
-        return self._raw_blocks(skip) if self.plain else self._decoded_blocks(skip)
+        return self._raw_blocks(skip) if self._plain else self._decoded_blocks(skip)
 
     def _raw_blocks(self, skip: int) -> Iterator[bytes]:
         file = self._file
