@@ -117,3 +117,9 @@ def test_real_pumps_read_as_with_a_filter_and_an_integrator(data):
         expected = signal.sosfiltfilt(band, velocity)[:, 6000:-6000].std(axis=1).max()
         levels = measure_levels(axes, sample_rate=20000, unit="mg", rpm=2975)
         assert levels.velocity_rms == pytest.approx(expected, rel=0.05), row["path"]
+
+
+@pytest.mark.parametrize(("velocity", "zone"), [(7, None), (7.2, "C"), (11.1, "D")])
+def test_what_is_too_much_for_every_class_is_severe_without_one(velocity, zone):
+    levels = measure_levels(shaking({40: velocity}), sample_rate=12000, unit="m/s2")
+    assert (levels.zone, levels.least_zone, levels.severe) == (None, zone, bool(zone))

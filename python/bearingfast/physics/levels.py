@@ -70,9 +70,15 @@ class Levels:
     zone: str | None = None
 
     @property
+    def least_zone(self) -> str | None:
+        """`zone`; without a class, "C" or "D" where every class would be at least in that."""
+        lenient = "ABCD"[bisect_left(max(ZONE_LIMITS.values()), self.velocity_rms or 0)]
+        return self.zone or (lenient if lenient in "CD" else None)
+
+    @property
     def severe(self) -> bool:
-        """Whether the machine shakes too hard for long-term running: zone C or D."""
-        return self.zone in ("C", "D")
+        """Whether the machine shakes too hard for long-term running: `least_zone` is C or D."""
+        return self.least_zone in ("C", "D")
 
     @property
     def advice(self) -> str:
@@ -89,14 +95,18 @@ class Levels:
                     f"It may be higher: this recording holds only {self.band[0]:.3g} to "
                     f"{self.band[1]:.0f} Hz of the standard's band."
                 )
+        elif least := self.least_zone:
+            said.append(f"The vibration is {_ZONES[least]} in any class of machine (zone {least}).")
         elif self.machine_class and not self.unit:
             said.append("There is no severity zone, since the signal's unit is not known.")
         # Without a class, the causes are worth telling once some class would be in zone C.
         strictest = min(limits[1] for limits in ZONE_LIMITS.values())
         total = self.velocity_rms or 0
         if self.severe or (not self.zone and total > strictest):
+            if not said:
+                said.append(f"The velocity, {total:.3g} mm/s, is too high for some machines.")
             notable = [
-                f"{level:.3g} of its {total:.3g} mm/s come {_CAUSES[order]}."
+                f"It has {level:.3g} mm/s {_CAUSES[order]}."
                 for order, level in sorted(self.velocity_orders.items(), key=lambda item: -item[1])
                 if level**2 >= _NOTABLE * total**2
             ]

@@ -29,7 +29,7 @@ class DiagnosisReport(RecordingsReport):
         """Add the verdict and plots of one recording, or of the axes of one point."""
         axes = [recording] if isinstance(recording, Recording) else recording
         cells = {
-            "Zone": result.levels.zone or "",
+            "Zone": "" if result.stopped else result.levels.least_zone or "",
             "mm/s": _figure(result.levels.velocity_rms),
             "rpm": f"{result.rpm:,.0f}" if result.rpm else "",
             "Time": _time(axes[0]),
@@ -51,7 +51,10 @@ def add_diagnosis(
     """Add the verdict, the levels and scores, and their plots; unless `brief`, VMD modes too."""
     axes = [recording] if isinstance(recording, Recording) else recording
     shown, pattern = axes[diagnosis.axis], plots.shown_pattern(diagnosis)
-    text = f"{diagnosis.reason} {diagnosis.levels.advice}".strip()
+    said = [diagnosis.reason, "" if diagnosis.stopped else diagnosis.levels.advice]
+    text = " ".join(
+        said[::-1] if diagnosis.levels.severe and not diagnosis.faults else said
+    ).strip()
     page.add_verdict(_headline(diagnosis), text, tone=diagnosis.tone)
     page.add_text(_facts(axes, diagnosis))
     levels = _levels_by_axis(axes, diagnosis)
@@ -105,19 +108,19 @@ def _facts(axes: Sequence[Recording], diagnosis: Diagnosis) -> str:
     facts = []
     if shown.channel:
         among = f", the clearest of {len(axes)}" if len(axes) > 1 else ""
-        facts.append(f"Channel {shown.channel}{among}.")
+        facts.append(f"Channel {shown.channel}{among}")
     if time := _time(shown):
-        facts.append(f"Recorded at {time}.")
+        facts.append(f"Time {time}")
     unit = f"in {shown.unit}" if shown.unit else "in an unknown unit"
     seconds = _figure(shown.signal.size / shown.sample_rate)
-    facts.append(f"{seconds} s at {shown.sample_rate:,.0f} Hz, {unit}.")
-    facts.append(f"Shaft speed {diagnosis.rpm:,.0f} rpm, {diagnosis.rpm_source}.")
+    facts.append(f"{seconds} s at {shown.sample_rate:,.0f} Hz, {unit}")
+    facts.append(f"Shaft speed {diagnosis.rpm:,.0f} rpm, {diagnosis.rpm_source}")
     if diagnosis.bearing:
-        facts.append(f"Bearing {str(diagnosis.bearing).replace(',', ', ')}.")
+        facts.append(f"Bearing {str(diagnosis.bearing).replace(',', ', ')}")
     if orders := diagnosis.impact_orders:
         rates = " and ".join(f"{order:.2f}" for order in orders)
-        facts.append(f"Regular impacts {rates} times per turn.")
-    return " ".join(facts)
+        facts.append(f"Regular impacts {rates} times per turn")
+    return " · ".join(facts)
 
 
 def _levels_by_axis(axes: Sequence[Recording], diagnosis: Diagnosis) -> list[Levels]:
