@@ -48,7 +48,8 @@ def test_tones_hum_and_silence_are_no_copies():
     tones = [np.sin(2 * np.pi * hz * time) for hz in (20, 30, 50, 900, 905)]
     hums = tones[2] + 0.02 * rng.standard_normal((10, 4096))
     late = np.pad(rng.standard_normal((3, 3096)), ((0, 0), (1000, 0)))
-    signals = [*tones, *hums, *late, 0 * time, 0 * time]
+    blips = np.round(0.15 * rng.standard_normal((50, 2048)))
+    signals = [*tones, *hums, *late, *blips, 0 * time, 0 * time]
     assert places(signals)[0].tolist() == list(range(len(signals)))
 
 

@@ -283,6 +283,14 @@ def test_the_folder_of_format_1_opens():
     assert store.graph("indices").shape == (8, 3)
 
 
+def test_the_folder_of_format_2_opens():
+    store = Store(FIXTURE.with_name("preprocessed-v2"))
+    assert (store.format_version, store.index["offset"].tolist()) == (2, [0, 64] * 2)
+    stored = store.recordings[0]
+    assert stored.stated() == {"label": "inner", "rpm": 1800, "bearing": "6205", "unit": "g"}
+    assert (stored.extra["Size"], stored.modes().shape) == ("small", (2, 2, 256))
+
+
 def as_format_1(folder):
     """Reword a finished folder as release 0.1.0 wrote it, whose keys hash fewer settings."""
     about = json.loads((folder / "preprocessed.json").read_text())

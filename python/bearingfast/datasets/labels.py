@@ -35,10 +35,11 @@ def labelled(rows: Sequence[Row], label: str | None = None, rpm: float | None = 
     """
     if rpm is not None and not 0 < rpm < math.inf:
         raise BearingfastError(f"`rpm` must be a finite speed above 0, not {rpm:g}")
-    if label is None and not any(row.label for row in rows):
+    if label is None and rows and not any(row.label for row in rows):
         raise BearingfastError(
-            "the recordings have no labels; add the column label, or name another with `label`. "
-            "For a history of machines that ran well, use `bearingfast trend`, which needs none"
+            f"{rows[0].name} and all other recordings have no labels; add the column label, or "
+            "name another with `label`. For a history of machines that ran well, use "
+            "`bearingfast trend`, which needs none"
         )
     found: list[Row] = []
     for row in rows:
@@ -68,7 +69,10 @@ def _cell(row: Listed, column: str) -> str:
     cells = {name.casefold(): value for name, value in (named | dict(row.extra)).items()}
     if (cell := cells.get(column.casefold(), "")) == "":
         filled = ", ".join(name for name, value in cells.items() if value != "")
+        remedy = "fill it in" + " and run `preprocess` into a new folder" * (
+            not isinstance(row, Entry)
+        )
         raise BearingfastError(
-            f"{row.name}: has nothing in a column {column!r}; fill it in, or choose from {filled}"
+            f"{row.name}: has nothing in a column {column!r}; {remedy}, or choose from {filled}"
         )
     return cell if isinstance(cell, str) else f"{cell:g}"

@@ -18,6 +18,7 @@ START = 2048
 """The samples of each recording's start that are compared."""
 
 _REACH = 16
+"""Of the filters, in samples: enough to smooth away what aliases when a signal is squared."""
 _TAPS = np.arange(-_REACH, _REACH + 1)
 _SMOOTHING = np.hanning(len(_TAPS))
 _SURROUNDINGS = np.arange(-48, 49, 8)
@@ -29,6 +30,7 @@ _LANDMARK_ERROR = 0.1
 _COPY_ERROR = 4e-3
 """The relative RMS difference that rounding to about nine bits leaves between copies."""
 _LEAST_TURNS = 16
+"""Peaks and troughs, from which two waveforms no longer agree by chance."""
 _MOST_MISSES = 8
 """Per block. The landmarks of a steady tone all look alike, and would all be compared."""
 _BLOCK = 2**18
@@ -68,7 +70,8 @@ class Timeline:
         """Recordings, likeliest first, and the sample at which each would start."""
         places, shapes = _landmarks(samples)
         # Beside a landmark itself and one copy, a third joins each to the rest of a crowd.
-        errors, nearest = self._tree.query(shapes, k=3, distance_upper_bound=_LANDMARK_ERROR)
+        # A copy is far nearer than the rest, so a rough search finds it, and stays quick on tones.
+        errors, nearest = self._tree.query(shapes, 3, eps=2, distance_upper_bound=_LANDMARK_ERROR)
         rows, columns = np.nonzero(np.isfinite(errors))
         order = np.argsort(errors[rows, columns], kind="stable")
         rows, marks = rows[order], nearest[rows, columns][order]
@@ -112,7 +115,8 @@ def _same_waveform(samples: Samples, start: Samples, lag: float) -> bool:
     whole = round(lag)
     ours, theirs = samples[max(whole, 0) :], start[max(-whole, 0) :]
     length, fraction = min(len(ours), len(theirs)), lag - whole
-    if length < 4 * _REACH:
+    # The few blips of a near-silent converter recur by chance.
+    if length < 4 * _REACH or np.count_nonzero(np.diff(theirs[:length])) < 2 * _LEAST_TURNS:
         return False
     target = _between_samples(theirs[:length], 0)
     # A short smooth arc fits many others.

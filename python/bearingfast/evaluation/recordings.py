@@ -7,6 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from bearingfast._files import StrPath, write_whole
+from bearingfast._text import spreadsheet_text
 from bearingfast.datasets.splits import Fold, Indices
 from bearingfast.deploy.answer import Prediction, predict_recording
 from bearingfast.errors import BearingfastError
@@ -69,9 +70,4 @@ def write_splits(path: StrPath, corpus: Corpus, folds: Sequence[Fold]) -> None:
                     texts = [file.name, *(getattr(file, fact) or "" for fact in facts)]
                     start, end = layout.start[own[[0, -1]]] + [0, layout.frame_length]
                     numbers = [layout.recording[own[0]], start / rate, end / rate, len(own)]
-                    table.writerow([number, side, *map(_as_text, texts), *numbers])
-
-
-def _as_text(cell: str) -> str:
-    """A cell that a spreadsheet will not take for a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+                    table.writerow([number, side, *map(spreadsheet_text, texts), *numbers])
