@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated, Literal, TextIO
 
 import typer
 
@@ -75,7 +75,7 @@ Report = Annotated[
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
 
 
-def files_of(data: Path) -> Iterator[Path]:
+def files_of(data: Path, *, subfolders: Literal["label", "point"] = "label") -> Iterator[Path]:
     """Every file that a data set is read from: its manifest, and the recordings that it lists."""
     from bearingfast.io.manifest import PREPROCESSED_MARKER, read_manifest
 
@@ -86,7 +86,7 @@ def files_of(data: Path) -> Iterator[Path]:
         return
     if data.is_dir():
         yield from (p for p in data.iterdir() if p.stem.lower() in ("manifest", "metadata"))
-    yield from (entry.path for entry in read_manifest(data))
+    yield from (entry.path for entry in read_manifest(data, subfolders=subfolders))
 
 
 def show(text: object = "") -> None:
