@@ -83,14 +83,14 @@ def evaluation_page(result: Evaluation, *, title: str = "Evaluation") -> Page:
         )
         _add_accuracy(page, scores, ticks, "Windows per class", caption)
 
-    page.add_heading(f"Errors and confidence of {main.model}")
+    page.add_heading("Errors and confidence")
     for test in (CLEAN, CROSS):
         if test in own:
-            caption = f"{test.capitalize()}: windows by class, summed over folds and seeds."
+            caption = f"{main.model}, {test}: windows by class, summed over folds and seeds."
             _add_confusion(page, own[test].confusion, result.classes, caption)
     page.add_table(
-        ["test", "calibration error", "familiar"],
-        [(test, f"{s.calibration_error:.1%}", f"{s.familiar:.1%}") for test, s in own.items()],
+        ["model", "test", "calibration error", "familiar"],
+        [(s.model, s.test, f"{s.calibration_error:.1%}", f"{s.familiar:.1%}") for s in largest],
         "The mean gap between confidence and accuracy, and the share of windows found familiar.",
     )
     return page
