@@ -130,10 +130,11 @@ def _on_cluster(
 def _parallel(
     function: Callable[[Item], Any], items: Sequence[Item], backend: str, n_jobs: int
 ) -> Iterator[Any]:
-    from joblib import Parallel, delayed
+    from joblib import Parallel, delayed, parallel_config
 
     # Without max_nbytes, arrays reach the workers as they are, not through temporary files.
-    parallel = Parallel(n_jobs, backend=backend, return_as="generator", max_nbytes=None)
+    with parallel_config(backend=backend):
+        parallel = Parallel(n_jobs, return_as="generator", max_nbytes=None)
     elsewhere = partial(_with_notes, function, os.getpid())
     results = parallel(delayed(elsewhere)(item) for item in items)
     try:

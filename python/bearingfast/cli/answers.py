@@ -1,6 +1,7 @@
 """The loop of the commands that give one answer per recording."""
 
 import json
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 # More would make a page of over 15 MB that nobody reads; the rest keep their row in its table.
 MOST_IN_DETAIL = 200
+_SHOW_EVERY = 0.1  # seconds: each print redraws the progress bar, which takes as long as a file
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def answer_entries(
     """
     few, brief = len(entries) <= MOST_IN_DETAIL, len(entries) > 1
     whole = pages() if pages else None
-    records, n_answered = [], 0
+    unshown, n_answered, shown_at = list[str](), 0, 0.0
     work = partial(_output, answer, as_json, pages and partial(pages, details=few, brief=brief))
     for entry, output in _each(work, entries, "Recordings"):
         if isinstance(output, BearingfastError):
@@ -75,14 +77,14 @@ def answer_entries(
         n_answered += 1
         for warning in output.warnings:
             note(visible(f"warning: {entry.name}: {warning}"))
-        if as_json:
-            records.append(output.text)
-        else:
-            show(f"{visible(_title(entry))}: {output.text}")
+        unshown.append(output.text if as_json else f"{visible(_title(entry))}: {output.text}")
+        if not as_json and time.monotonic() > shown_at + _SHOW_EVERY:
+            show("\n".join(unshown))
+            unshown, shown_at = [], time.monotonic()
         if whole:
             whole.sections += output.sections
-    if records:
-        show("[\n" + ",\n".join(records) + "\n]")
+    if unshown:
+        show("[\n" + ",\n".join(unshown) + "\n]" if as_json else "\n".join(unshown))
     if report and pages and whole and n_answered:
         if not few:  # Only now is it known which are the worst.
             worst = [i for i in whole.worst_first() if whole.sections[i].urgency is not None]
