@@ -1,6 +1,7 @@
 import logging
 import os
 import time
+from pathlib import Path
 
 import pytest
 
@@ -51,3 +52,11 @@ def test_huge_files_are_opened_one_at_a_time(eager, tmp_path, monkeypatch):
     (tmp_path / "big").write_text("four")
     results = work_through(job(), range(6), files=[tmp_path / "gone", tmp_path / "big"])
     assert {pid for _, pid in results} == {os.getpid()}
+
+
+def test_workers_follow_the_caller_to_another_folder(eager, tmp_path, monkeypatch):
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "file").write_text(name)
+        monkeypatch.chdir(tmp_path / name)
+        assert set(work_through(Path.read_text, [Path("file")] * 6)) == {name}

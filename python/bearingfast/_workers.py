@@ -66,6 +66,8 @@ def _attempt(function: Callable[[Item], Result], item: Item) -> Result | Bearing
     except BearingfastError as error:
         # A new one, since its traceback would keep the recording in memory.
         return BearingfastError(*error.args)
+    except MemoryError:
+        return BearingfastError("there is not enough memory for one recording; split it")
 
 
 def _on_this_machine(
@@ -97,6 +99,8 @@ def _on_all_cores(
             largest = max(largest, path.stat().st_size)
     most = _MOST_THREADS if threads else cpu_count()
     n_jobs = max(1, min(most, len(items), _OPEN_BYTES // largest))
+    if not threads:
+        function = partial(_in_folder, Path.cwd(), function)
     try:
         yield from _parallel(function, items, "threading" if threads else "loky", n_jobs)
     except BrokenExecutor as error:
@@ -104,6 +108,11 @@ def _on_all_cores(
             "a worker process was ended, most likely for lack of memory; "
             "set the environment variable LOKY_MAX_CPU_COUNT to use fewer"
         ) from error
+
+
+def _in_folder(folder: Path, function: Callable[[Item], Result], item: Item) -> Result:
+    os.chdir(folder)  # processes are kept from an earlier call, perhaps made in another folder
+    return function(item)
 
 
 def _on_cluster(

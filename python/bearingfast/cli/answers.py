@@ -69,8 +69,8 @@ def answer_entries(
     work = partial(_output, answer, as_json, pages and partial(pages, details=few, brief=brief))
     for entry, output in _each(work, entries, "Recordings"):
         if isinstance(output, BearingfastError):
-            named = str(entry.path) in str(output)
-            complain(output if named else f"{entry.name}: {output}")
+            named = str(output).startswith(f"{entry.path}:")
+            complain(output if named else f"{_title(entry)}: {output}")
             if whole:
                 whole.add_failure(_title(entry), as_flags(output))
             continue
