@@ -47,6 +47,7 @@ def test_a_bad_row_is_refused_only_when_it_is_used(catalogue):
         ("4444", "FAG 4444 or NSK 4444"),
         ("twice", "lines 9 and 10"),
         ("6309", "or in yours"),
+        ("2223", "in yours, which has .2222.;"),
     ]:
         with pytest.raises(BearingfastError, match=message):
             Bearing.parse(name, catalogue)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from numbers import Real
 from typing import Self
 
@@ -147,6 +148,8 @@ class Bearing:
         if (name := plain_number(number)) in _BUILT_IN:
             return cls(*_BUILT_IN[name], name=name)
         yours = " or in yours" if own else ""
+        if close := get_close_matches(str(number), own):
+            yours += f", which has {', '.join(map(repr, close))}"
         raise BearingfastError(
             f"bearing {number!r} is not in the catalogue ({', '.join(_BUILT_IN)}){yours}; {HOW}; "
             "or list it in a table for `catalogue`; or give no bearing, to see the rates of impacts"

@@ -61,8 +61,8 @@ def read_catalogue(path: StrPath) -> Mapping[str, Bearing]:
                 rows[name].append(row)
         if len(table.names) < 2 or not rows:
             raise BearingfastError(
-                "lists no bearing's figures; give it rows under the columns inner and outer, or "
-                "n_balls, ball_diameter and pitch_diameter"
+                "lists no bearing's figures; give it rows under the columns inner and outer (as "
+                "multiples of the shaft speed), or n_balls, ball_diameter and pitch_diameter"
             )
         titles = (table.names.get(name, "").lower() for name in ("ball_diameter", "pitch_diameter"))
         if len({unit for title in titles for unit in re.findall(r"[^a-z](mm|in)", title)}) > 1:
