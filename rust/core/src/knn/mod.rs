@@ -5,7 +5,7 @@
 
 mod copies;
 mod direct;
-mod layout;
+mod leaves;
 mod search;
 mod shortlist;
 mod tile;
@@ -47,7 +47,7 @@ pub fn knn<T: Real>(
     let is_graph = queries.is_none();
     let judge = Judge { runtime, points, queries: queries.unwrap_or(points), is_graph, k };
     // Laying the points out in tiles costs about as much as comparing them with this many others.
-    if judge.queries.len().min(points.len()) <= 12 || points.dim > layout::MAX_DIM {
+    if judge.queries.len().min(points.len()) <= 12 || points.dim > leaves::MAX_DIM {
         direct::search(&judge, indices, distances)
     } else {
         search::search(&judge, indices, distances)

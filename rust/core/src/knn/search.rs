@@ -7,7 +7,7 @@ use fearless_simd::dispatch;
 
 use super::Points;
 use super::copies::{Thinned, thin};
-use super::layout::{Basis, LEAF, Layout, Leaf};
+use super::leaves::{Basis, LEAF, Leaf, Leaves};
 use super::shortlist::{Judge, Shortlist};
 use super::tile::{Pair, Side, widen};
 use super::tree::{Tree, sort_spatially};
@@ -20,7 +20,7 @@ const WORTH_A_TREE: usize = 16 * LEAF;
 struct Search<'a, T> {
     judge: &'a Judge<'a, T>,
     basis: &'a Basis<T>,
-    queries: &'a Layout,
+    queries: &'a Leaves,
     /// For each leaf of queries.
     lists: Vec<Mutex<Vec<Shortlist>>>,
 }
@@ -35,7 +35,7 @@ pub fn search<T: Real>(judge: &Judge<T>, indices: &mut [i64], distances: &mut [T
         if use_tree {
             sort_spatially(runtime, points, &mut ids)?;
         }
-        Layout::new(runtime, &basis, points, ids)
+        Leaves::new(runtime, &basis, points, ids)
     };
     let Thinned { kept, surplus } = thin(judge.points, k + 1);
     let queries =
@@ -88,7 +88,7 @@ impl<T: Real> Search<'_, T> {
     }
 
     /// Compares each leaf of queries with those of its `partners` in `points` that are in reach.
-    fn walk(&self, points: &Layout, partners: impl Fn(usize) -> Range<usize> + Sync) -> Result<()> {
+    fn walk(&self, points: &Leaves, partners: impl Fn(usize) -> Range<usize> + Sync) -> Result<()> {
         let &Judge { runtime, is_graph, queries, .. } = self.judge;
         let mut cells = points.cells.clone();
         if is_graph {
@@ -134,9 +134,9 @@ impl<T: Real> Search<'_, T> {
             cost,
             || Ok([Side::EMPTY; 2]),
             |sides, ids| {
-                let layout = Layout::new(runtime, self.basis, points, ids.to_vec())?;
+                let leaves = Leaves::new(runtime, self.basis, points, ids.to_vec())?;
                 for (home, columns) in columns.chunks(LEAF * points.dim).enumerate() {
-                    self.compare(home, columns, &layout.leaf(0), None, sides);
+                    self.compare(home, columns, &leaves.leaf(0), None, sides);
                 }
                 Ok(())
             },

@@ -3,7 +3,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::layout::{LEAF, Leaf, STRIP};
+use super::leaves::{LEAF, Leaf, STRIP};
 
 /// Whether there are 32 vector registers. They hold a tile of 8 points by 3 vectors, where 16 hold
 /// one of 4 by 2.

@@ -6,7 +6,7 @@ use fearless_simd::{Simd, dispatch};
 
 use super::Points;
 use super::direct::squared_distances;
-use super::layout::{LEAF, STRIP};
+use super::leaves::{LEAF, STRIP};
 use crate::{Real, Result, Runtime};
 
 /// The leading coordinates that a cell bounds.

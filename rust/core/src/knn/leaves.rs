@@ -171,7 +171,7 @@ pub struct Leaf<'a> {
 }
 
 /// A set of points, as leaves.
-pub struct Layout {
+pub struct Leaves {
     ids: Vec<u32>,
     strips: Buffer<[f32; STRIP]>,
     norms: Buffer<[f32; LEAF]>,
@@ -181,7 +181,7 @@ pub struct Layout {
     pub cells: Vec<Cell>,
 }
 
-impl Layout {
+impl Leaves {
     pub fn new<T: Real>(
         runtime: &Runtime,
         basis: &Basis<T>,
