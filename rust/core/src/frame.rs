@@ -7,7 +7,6 @@ use crate::buffer::Buffer;
 use crate::fft::RealFft;
 use crate::lanes::{Lanes, for_spans, load, store};
 use crate::real::Extent;
-use crate::runtime::rows_per_task;
 use crate::{Real, Result, Runtime};
 
 /// Samples summed in the signal's own precision before the sum moves to `f64`.
@@ -78,7 +77,8 @@ impl<T: Real> Frames<'_, T> {
         work: impl Fn(&mut Scratch, &[T], &mut [T]) -> Result<()> + Sync,
     ) -> Result<()> {
         let per_signal = (self.signal_length - self.frame_length) / self.hop_length + 1;
-        let (step, total) = (rows_per_task(cost), out.len() / width * cost);
+        let n_frames = out.len() / width;
+        let (step, total) = (runtime.rows_per_stream(n_frames, cost), n_frames * cost);
         let tasks = out.chunks_mut(step * width).enumerate();
         runtime.for_each(tasks, total, scratch, |scratch, (task, out)| {
             for (frame, out) in (task * step..).zip(out.chunks_mut(width)) {

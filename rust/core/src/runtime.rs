@@ -18,6 +18,10 @@ const POLL: Duration = Duration::from_millis(50);
 const WORK_PER_THREAD: usize = 60_000;
 /// The work, in nanoseconds, that is handed to a thread at a time.
 const WORK_PER_TASK: usize = 20_000;
+/// Enough tasks that a thread which starts late, or is slowed, holds up the others little.
+const STREAMS_PER_THREAD: usize = 8;
+/// In nanoseconds; far below [`POLL`].
+const LONGEST_STREAM: usize = 1_000_000;
 
 /// The setting of one call. The calling thread does its share of the work.
 pub struct Runtime<'a> {
@@ -61,6 +65,13 @@ impl<'a> Runtime<'a> {
     /// Whether work of `cost` nanoseconds would be shared among threads.
     pub(crate) fn would_share(&self, cost: usize) -> bool {
         self.threads.min(cost / WORK_PER_THREAD) > 1
+    }
+
+    /// How many of `n_rows` make one task, when each costs about `cost` nanoseconds and they stream
+    /// through memory. Threads that take turns over short stretches defeat the prefetcher.
+    pub(crate) fn rows_per_stream(&self, n_rows: usize, cost: usize) -> usize {
+        let even_share = n_rows / (STREAMS_PER_THREAD * self.threads);
+        even_share.min(LONGEST_STREAM / cost.max(1)).max(rows_per_task(cost))
     }
 
     /// Runs `work` on every task. Each thread makes its own scratch space with `scratch`.

@@ -57,7 +57,11 @@ fn map_rows<T: Real, In: Pod + Sync, Out: Send>(
     let contiguous = input.row(0).is_standard_layout();
     // Columns that lie together in memory are read several cache lines at a time.
     let by_column = !contiguous && input.strides()[0].abs() < input.strides()[1].abs();
-    let step = rows_per_task(fft.cost()).max(if by_column { 64 } else { 1 }).min(n_rows);
+    let step = if contiguous {
+        runtime.rows_per_stream(n_rows, fft.cost())
+    } else {
+        rows_per_task(fft.cost()).max(if by_column { 64 } else { 1 }).min(n_rows)
+    };
     // The padding keeps the copied rows out of each other's cache sets.
     let padded = width + 16;
     runtime.for_each(
