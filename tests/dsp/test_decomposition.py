@@ -148,13 +148,14 @@ def test_two_tones_come_out_in_ascending_order(init, dtype):
 
 
 @pytest.mark.parametrize(("n_rows", "n"), [(24, 1000), (3, 150_001)])
-def test_each_row_is_as_if_alone_on_any_threads(n_rows, n, dtype):
+@pytest.mark.parametrize("tol", [1e-7, 1e-11], ids=["on the grid", "on every bin"])
+def test_each_row_is_as_if_alone_on_any_threads(n_rows, n, tol, dtype):
     x = np.stack([tones(n, [0.02, 0.15, 0.3, 0.4], i % 3, seed=i) for i in range(n_rows)])
     x = x.astype(dtype)
-    batch = bf.vmd(x, max_iter=40, n_threads=2)
+    batch = bf.vmd(x, tol=tol, max_iter=40, n_threads=2)
     assert len(set(batch.n_iter)) > 1
     for i, row in enumerate(x):
-        alone = bf.vmd(row, max_iter=40, n_threads=1 + i % 2)
+        alone = bf.vmd(row, tol=tol, max_iter=40, n_threads=1 + i % 2)
         for field, values in vars(alone).items():
             assert np.array_equal(values, getattr(batch, field)[i])
 
@@ -200,3 +201,54 @@ def test_select_n_modes_keeps_to_its_limit_and_takes_batches():
 def test_bad_options_are_quoted(options, message):
     with pytest.raises(bf.BearingfastError, match=message):
         bf.vmd(tones(200, [0.1], noise=1), **options)
+
+
+@pytest.mark.parametrize("n", [511, 1024, 3001, 140_001])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"tau": 0.1}, {"dc": True}, {"alpha": 300}, {"alpha": 1e5}, {"n_modes": 3}],
+    ids=str,
+)
+def test_the_coarse_grid_gives_the_iteration_on_every_bin(n, options, dtype):
+    x = tones(n, [0.002, 0.11, 0.26, 0.499], noise=0.7).astype(dtype)
+    result = bf.vmd(x, max_iter=30, **options)
+    exact = bf.vmd(x.astype(float), tol=0, max_iter=int(result.n_iter), **options)
+    assert max(map(distance, result.modes, exact.modes)) < 1e-4
+    np.testing.assert_allclose(result.center_frequencies, exact.center_frequencies, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [tones(1024, [0.1, 0.3], noise=0.3) + 1e5, tones(1024, [0.2, 0.203], noise=0.01)],
+    ids=["a huge offset", "two modes nearly on top of each other"],
+)
+def test_a_signal_that_the_coarse_grid_cannot_resolve_is_as_exact(x):
+    modes, _, n_iter = plain_vmd(x, [0, 0.125, 0.25, 0.375], 2000, 0, False, 500, 1e-7)
+    usual = tones(1024, [0.03, 0.21], noise=0.5)
+    batch = bf.vmd([usual, x, usual], n_threads=1)
+    assert batch.n_iter[1] == n_iter
+    assert max(map(distance, batch.modes[1], modes)) < 1e-8
+    assert np.array_equal(batch.modes[0], batch.modes[2])
+
+
+def test_real_windows_stay_within_the_last_step_of_the_paper(data):
+    with (data / "cwru/ten_class.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    signals = (scipy.io.loadmat(data / "cwru" / row["path"])[row["channel"]] for row in rows)
+    windows = bf.frame([signal[:1024, 0] for signal in signals], normalize="zscore")[:, 0]
+    paper = [plain_vmd(x, np.arange(4) / 8, 2000, 0, False, 500, 1e-7)[0] for x in windows]
+    errors = [max(map(distance, *pair)) for pair in zip(bf.vmd(windows).modes, paper, strict=True)]
+    assert np.median(errors) < 1e-7
+    assert max(errors) < 1e-7**0.5
+
+
+@pytest.mark.parametrize("noise", [0, 1e-3, 0.05])
+def test_spare_modes_that_share_a_tone_end_as_on_every_bin(noise, rng):
+    amplitudes, frequencies, phases = rng.random((3, 300, 3, 1))
+    parts = 100**-amplitudes * np.cos(np.pi * (frequencies * np.arange(1024) + 2 * phases))
+    x = parts.sum(1) + noise * rng.standard_normal((300, 1024))
+    result = bf.vmd(x, max_iter=100)
+    for row, modes, n_iter in zip(x, result.modes, result.n_iter.tolist(), strict=True):
+        exact, next_step = (bf.vmd(row, tol=0, max_iter=n_iter + more).modes for more in (0, 1))
+        assert max(map(distance, modes, exact)) < 1e-7**0.5
+        assert n_iter == 100 or max(map(distance, next_step, exact)) < 2 * 1e-7**0.5

@@ -132,7 +132,11 @@ const OPTIONS: Options =
 fn decompositions<T: Real>() {
     for (rows, n) in [(1, 7), (2, 59), (200, 1024), (1, 250_000)] {
         let x = noise::<T>(rows * n);
-        agree(300.0, |runtime| decompose(runtime, &x, rows, &OPTIONS).unwrap());
+        // On every bin, and on the coarse grid where the length allows one.
+        for tol in [0.0, 1e-6] {
+            let options = Options { tol, ..OPTIONS };
+            agree(300.0, |runtime| decompose(runtime, &x, rows, &options).unwrap());
+        }
     }
 }
 

@@ -11,6 +11,10 @@ use crate::{Error, Real, Result, Runtime};
 /// The most points in a stripe. Sums are kept per stripe, which makes them the same on any threads.
 const STRIPE: usize = 4096;
 const STRIPES_PER_TASK: usize = 4;
+/// Between two centres closer than this many points, the gains steepen with every iteration. A grid
+/// still follows them while the centres pass each other, but not if they stay.
+const CROWDED: f64 = 4.0;
+const MOST_CROWDED_ITERATIONS: usize = 4;
 
 /// Equally spaced frequencies.
 #[derive(Clone, Copy)]
@@ -29,6 +33,14 @@ pub enum Input {
     Spectrum,
     /// The weight of each point in every sum. The results are the modes' gains.
     Weights,
+}
+
+/// How an iteration ended.
+pub struct Stop {
+    pub iterations: usize,
+    pub converged: bool,
+    /// Whether it was on a grid, and two modes came too close for that.
+    pub too_coarse: bool,
 }
 
 pub struct Iteration<'a, T> {
@@ -77,9 +89,8 @@ impl<'a, T: Real> Iteration<'a, T> {
         })
     }
 
-    /// Returns the number of iterations and the last relative change. `history` is as
-    /// [`super::Output::centers`], with the modes in the order of their starts.
-    pub fn run(&mut self, values: &[T], history: &mut [f64]) -> Result<(usize, f64)> {
+    /// `history` is as [`super::Output::centers`], with the modes in the order of their starts.
+    pub fn run(&mut self, values: &[T], history: &mut [f64]) -> Result<Stop> {
         for (stripe, values) in self.stripes.chunks_mut(self.stride).zip(values.chunks(self.len)) {
             stripe.fill(T::zero());
             if self.input == Input::Weights {
@@ -100,6 +111,7 @@ impl<'a, T: Real> Iteration<'a, T> {
         }
         let mut rows = history.chunks_mut(self.centers.len());
         let (mut iterations, mut change) = (0, f64::INFINITY);
+        let (mut crowded, mut times_crowded) = (false, 0);
         while iterations < self.options.max_iter && change > self.options.tol {
             if let Some(row) = rows.next() {
                 record(row, &self.centers);
@@ -107,10 +119,20 @@ impl<'a, T: Real> Iteration<'a, T> {
             iterations += 1;
             self.sweep(iterations)?;
             change = self.recenter()?;
+            crowded = self.input == Input::Weights && self.is_crowded();
+            times_crowded += usize::from(crowded);
+            if times_crowded > MOST_CROWDED_ITERATIONS {
+                break;
+            }
         }
         let last = history.len() - self.centers.len();
         record(&mut history[last..], &self.centers);
-        Ok((iterations, change))
+        Ok(Stop { iterations, converged: change <= self.options.tol, too_coarse: crowded })
+    }
+
+    fn is_crowded(&self) -> bool {
+        let mut centers = self.centers.iter().enumerate();
+        centers.any(|(k, a)| self.centers[..k].iter().any(|b| (a - b).abs() < CROWDED))
     }
 
     /// Writes the spectrum or the gain of mode `k`, and returns the mode's power.

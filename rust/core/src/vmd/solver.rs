@@ -3,7 +3,7 @@
 use fearless_simd::dispatch;
 
 use super::grid::Grid;
-use super::iteration::{Axis, Input, Iteration};
+use super::iteration::{Axis, Input, Iteration, Stop};
 use super::{Options, Output};
 use crate::fft::{Dct, DctScratch};
 use crate::real::Extent;
@@ -63,14 +63,14 @@ impl<'a, T: Real> Solver<'a, T> {
         // Until the end, the residual's place in the output holds the spectrum.
         let scale = extent.unit_scale();
         self.dct.forward(self.runtime, signal, scale, output.residual, &mut self.scratch)?;
-        let (iterations, change) = match self.solve_on_grid(&mut output, T::one() / scale) {
+        let stop = match self.solve_on_grid(&mut output, T::one() / scale) {
             Ok(Some(stop)) => stop,
             Ok(None) | Err(Error::NotFinite) => {
                 self.solve_on_bins(&mut output, T::one() / scale)?
             }
             Err(error) => return Err(error),
         };
-        (output.n_iter[0], output.converged[0]) = (iterations as i64, change <= self.options.tol);
+        (output.n_iter[0], output.converged[0]) = (stop.iterations as i64, stop.converged);
 
         for row in output.centers.chunks_mut(n_modes) {
             let unsorted = row.to_vec();
@@ -85,11 +85,14 @@ impl<'a, T: Real> Solver<'a, T> {
     }
 
     /// As [`Self::solve_on_bins`], unless there is no grid or it proves too coarse for this signal.
-    fn solve_on_grid(&mut self, output: &mut Output<T>, unit: T) -> Result<Option<(usize, f64)>> {
+    fn solve_on_grid(&mut self, output: &mut Output<T>, unit: T) -> Result<Option<Stop>> {
         let Some((grid, iteration)) = &mut self.on_grid else { return Ok(None) };
         let (spectrum, level) = (&*output.residual, self.runtime.level);
         dispatch!(level, simd => grid.weigh(simd, spectrum));
         let stop = iteration.run(grid.points(), output.centers)?;
+        if stop.too_coarse {
+            return Ok(None);
+        }
         sort(&mut self.order, output.centers, self.options.start.len());
         for (&k, mode) in self.order.iter().zip(output.modes.chunks_mut(spectrum.len())) {
             self.runtime.check()?;
@@ -104,8 +107,8 @@ impl<'a, T: Real> Solver<'a, T> {
         Ok(Some(stop))
     }
 
-    /// Writes the modes and the centres. Returns the number of iterations and the last change.
-    fn solve_on_bins(&mut self, output: &mut Output<T>, unit: T) -> Result<(usize, f64)> {
+    /// Writes the modes and the centres.
+    fn solve_on_bins(&mut self, output: &mut Output<T>, unit: T) -> Result<Stop> {
         let (runtime, n) = (self.runtime, output.residual.len());
         let axis = Axis { points: n, per_cycle: (2 * n) as f64, origin: 0.0 };
         let iteration = match &mut self.on_bins {
