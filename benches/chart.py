@@ -1,6 +1,6 @@
-"""Draw the README's chart from the JSON of a run of test_kernels.py.
+"""Keep the figures of runs of test_kernels.py in docs/results/, and draw the chart from them.
 
-python benches/chart.py kernels.json docs/images/speed.png
+python benches/chart.py [RUN.json ...]
 """
 
 import json
@@ -9,22 +9,41 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-runs = [run["extra_info"] for run in json.loads(Path(sys.argv[1]).read_text())["benchmarks"]]
-runs = sorted((run for run in runs if run.get("label")), key=lambda run: run["ratio"])
-ratios = [run["ratio"] for run in runs]
+DOCS = Path(__file__).parents[1] / "docs"
+SAVED = DOCS / "results/kernels.json"
 
-figure = Figure(figsize=(7.5, 2.9), layout="constrained")
-axis = figure.subplots()
-bars = axis.barh([run["label"] for run in runs], [r - 1 for r in ratios], left=1, color="#2a6f97")
-digits = [0 if ratio >= 10 else 1 for ratio in ratios]
-labels = [
-    f"{run['ratio']:.{n}f}\N{MULTIPLICATION SIGN} {run['peer']}"
-    for run, n in zip(runs, digits, strict=True)
-]
-axis.bar_label(bars, labels, padding=4)
-axis.set(xscale="log", xlim=(1, 6 * max(ratios)))
-axis.set_xticks([1, 10, 100, 1000], ["1", "10", "100", "1,000"])
-axis.set_xlabel("Times faster than the fastest other package, one thread each (log scale)")
-axis.spines[["top", "right"]].set_visible(False)
-axis.tick_params(axis="y", length=0)
-figure.savefig(sys.argv[2], dpi=130)
+
+def updated(saved, run):
+    """`saved`, with the cases of a run that pytest-benchmark wrote, to four digits."""
+    cpu = run["machine_info"]["cpu"]
+    cases = {case["name"].removeprefix("test_"): case["extra_info"] for case in run["benchmarks"]}
+    cases = json.loads(json.dumps(cases), parse_float=lambda text: float(f"{float(text):.4g}"))
+    return {"machine": f"{cpu['brand_raw']}, {cpu['count']} cores", "cases": saved["cases"] | cases}
+
+
+def chart(cases):
+    cases = sorted((case for case in cases if case.get("label")), key=lambda case: case["ratio"])
+    ratios = [case["ratio"] for case in cases]
+    figure = Figure(figsize=(8.5, 2.9), layout="constrained")
+    axis = figure.subplots()
+    lengths = [ratio - 1 for ratio in ratios]
+    bars = axis.barh([case["label"] for case in cases], lengths, left=1, color="#2a6f97")
+    labels = [
+        f"{ratio:.{0 if ratio >= 10 else 1}f}\N{MULTIPLICATION SIGN} {case['peer']}"
+        for case, ratio in zip(cases, ratios, strict=True)
+    ]
+    axis.bar_label(bars, labels, padding=4)
+    axis.set(xscale="log", xlim=(1, 10 * max(ratios)))
+    axis.set_xticks([1, 10, 100, 1000], ["1", "10", "100", "1,000"])
+    axis.set_xlabel("Times faster than the fastest other package, one thread each (log scale)")
+    axis.spines[["top", "right"]].set_visible(False)
+    axis.tick_params(axis="y", length=0)
+    return figure
+
+
+if __name__ == "__main__":
+    saved = json.loads(SAVED.read_text()) if SAVED.exists() else {"cases": {}}
+    for path in sys.argv[1:]:
+        saved = updated(saved, json.loads(Path(path).read_text()))
+    SAVED.write_text(json.dumps(saved, indent=1) + "\n")
+    chart(saved["cases"].values()).savefig(DOCS / "images/speed.png", dpi=130)

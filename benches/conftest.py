@@ -1,7 +1,7 @@
 import csv
 import os
 from pathlib import Path
-from time import perf_counter
+from timeit import repeat, timeit
 
 import numpy as np
 import pytest
@@ -38,30 +38,28 @@ def paper_windows(data):
     return windows, np.repeat([entry.label for entry in entries], 400)
 
 
-def best_time(function, budget):
-    """The least time of as many calls as fit in `budget` seconds, and at least one."""
-    times, end = [], perf_counter() + budget
-    while not times or perf_counter() < end:
-        start = perf_counter()
-        function()
-        times.append(perf_counter() - start)
-    return min(times)
-
-
 @pytest.fixture
 def race(benchmark, request):
     """Time `ours` beside the fastest of `peers`, report the ratio, and hold it to `target`.
 
-    A peer is a function, or seconds already measured. Every side is given its best time.
+    Every side is called once to warm up, and is then given the best of the same number of rounds:
+    `rounds`, or as many as the slowest fits in `budget` seconds. A peer is a function, or the
+    seconds of each of its `rounds`. `facts` go into the benchmark's JSON.
     """
 
-    def run(ours, peers, *, target=1.0, budget=0.1, label=None):
-        times = {name: best_time(p, budget) if callable(p) else p for name, p in peers.items()}
-        rounds = int(np.clip(budget / best_time(ours, 0), 3, 2000))
-        benchmark.pedantic(ours, rounds=rounds)
+    def run(ours, peers, *, target=1.0, budget=0.1, rounds=None, **facts):
+        slowest = max(timeit(side, number=1) for side in (*peers.values(), ours) if callable(side))
+        rounds = rounds or int(np.clip(budget / slowest, 3, 2000))
+        times = {
+            name: min(repeat(peer, number=1, repeat=rounds) if callable(peer) else peer)
+            for name, peer in peers.items()
+        }
+        benchmark.pedantic(ours, rounds=rounds, warmup_rounds=1)
         peer, seconds = min(times, key=times.get), benchmark.stats.stats.min
         ratio = times[peer] / seconds
-        benchmark.extra_info.update(peers=times, peer=peer, ratio=ratio, label=label)
+        benchmark.extra_info.update(
+            facts, seconds=seconds, peers=times, peer=peer, ratio=ratio, rounds=rounds
+        )
         request.config.stash.setdefault(RACES, []).append(
             f"{request.node.name:52}{1e3 * seconds:10.4f}{1e3 * times[peer]:12.4f}  "
             f"{peer:14}{ratio:7.2f}{target:7g}"

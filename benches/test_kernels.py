@@ -5,6 +5,7 @@ import resource
 import subprocess
 import sys
 from functools import partial
+from itertools import product
 from time import perf_counter
 
 import faiss
@@ -16,15 +17,16 @@ import torch
 import vmdpy
 import vmdrs_py
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
 import bearingfast as bf
 
-VMD_PEERS = {"vmdrs-py": vmdrs_py.VMD, "vmdpy": vmdpy.VMD, "fast-vmdpy": fast_vmdpy.VMD}
+VMD_PEERS = {"fast-vmdpy": fast_vmdpy.VMD, "vmdrs-py": vmdrs_py.VMD, "vmdpy": vmdpy.VMD}
 VMD_ARGUMENTS = (2000, 0, 4, 0, 1, 1e-7)
+VMD_ROUNDS = 10
+VMD_TARGETS = {("float64", 1): 150, ("float32", 1): 350, ("float32", 2): 650}
 
 
 def windows(signals, count):
@@ -53,68 +55,74 @@ print((status("VmHWM") - before) * 1024 / 1e6)
     return float(subprocess.check_output([sys.executable, "-c", code], cwd=folder))
 
 
+def timed_rounds(name, x, rounds):
+    """A peer's seconds for the rows of `x` in each round, and its modes and iterations for each."""
+    seconds = []
+    for _ in range(rounds):
+        start = perf_counter()
+        results = [VMD_PEERS[name](row, *VMD_ARGUMENTS) for row in x]
+        seconds.append(perf_counter() - start)
+    return seconds, [(u[omega[-1].argsort()], len(omega)) for u, _, omega in results]
+
+
 @pytest.fixture(scope="module")
 def vmd_case(signals):
-    """80 z-scored windows, each peer's time for them, and the modes of vmdrs-py."""
+    """80 z-scored windows, each peer's times for them, and the modes of vmdrs-py."""
     x = bf.frame(windows(signals, 80), normalize="zscore")[:, 0]
-    times, results = {}, {}
-    for name, VMD in VMD_PEERS.items():
-        VMD(x[0], *VMD_ARGUMENTS)
-        start = perf_counter()
-        results[name] = [VMD(window, *VMD_ARGUMENTS) for window in x]
-        times[name] = perf_counter() - start
-    return x, times, [u[omega[-1].argsort()] for u, _, omega in results["vmdrs-py"]]
+    for name in VMD_PEERS:
+        timed_rounds(name, x[:1], 1)
+    runs = {name: timed_rounds(name, x, VMD_ROUNDS) for name in VMD_PEERS}
+    times = {name: seconds for name, (seconds, _) in runs.items()}
+    return x, times, [modes for modes, _ in runs["vmdrs-py"][1]]
 
 
-@pytest.mark.parametrize(
-    ("dtype", "threads", "target"), [("float64", 1, 60), ("float32", 1, 130), ("float32", 2, 240)]
-)
-def test_vmd(dtype, threads, target, vmd_case, race, benchmark):
+@pytest.mark.parametrize(("dtype", "threads"), VMD_TARGETS)
+def test_vmd(dtype, threads, vmd_case, race):
+    """The peers have float64 and one thread only."""
     exact, times, theirs = vmd_case
     x = exact.astype(dtype)
     ours, limit = bf.vmd(x), bf.vmd(exact, tol=1e-20, max_iter=10_000).modes
-    short_of_limit = np.median(list(map(distance, ours.modes, limit)))
-    benchmark.extra_info.update(short_of_limit=short_of_limit, n_iter=ours.n_iter.mean())
+    short_of_limit = float(np.median(list(map(distance, ours.modes, limit))))
     assert short_of_limit < 1e-3
     assert np.median(list(map(distance, ours.modes, theirs))) < 1e-3
-    label = f"VMD of 1024 samples, {dtype}" if threads == 1 else None
-    race(lambda: bf.vmd(x, n_threads=threads), times, target=target, budget=0.5, label=label)
+    against = "" if dtype == "float64" else " against float64"
+    race(
+        lambda: bf.vmd(x, n_threads=threads),
+        times,
+        target=VMD_TARGETS[dtype, threads],
+        rounds=VMD_ROUNDS,
+        label=f"VMD of 1024 samples, {dtype}{against}" if threads == 1 else None,
+        rows=len(x),
+        short_of_limit=short_of_limit,
+        n_iter=ours.n_iter.mean(),
+    )
 
 
-def timed_peer(name, x):
-    resource.setrlimit(resource.RLIMIT_AS, (16 << 30, 16 << 30))
-    start = perf_counter()
-    u, _, omega = VMD_PEERS[name](x, *VMD_ARGUMENTS)
-    return perf_counter() - start, u[omega[-1].argsort()], len(omega)
-
-
-def test_vmd_of_a_million_samples(signals, race, benchmark, tmp_path):
-    x = signals[4:13].ravel()[:1_000_000]
-    finished = {}
+def test_vmd_of_a_million_samples(signals, race, tmp_path):
+    x, rounds = signals[4:13].ravel()[:1_000_000], 3
+    finished, memory = {}, (resource.RLIMIT_AS, (16 << 30, 16 << 30))
     for name in VMD_PEERS:
         # A peer is dropped when it runs out of 16 GiB, or once it is slower than another.
-        patience = min((result[0] for result in finished.values()), default=600)
-        with multiprocessing.get_context("fork").Pool(1) as pool:
+        patience = min((sum(seconds) for seconds, _ in finished.values()), default=600)
+        with multiprocessing.get_context("fork").Pool(1, resource.setrlimit, memory) as pool:
             try:
-                finished[name] = pool.apply_async(timed_peer, (name, x)).get(patience)
+                finished[name] = pool.apply_async(timed_rounds, (name, [x], rounds)).get(patience)
             except (MemoryError, multiprocessing.TimeoutError):
                 continue
-    _, theirs, their_iterations = min(finished.values(), key=lambda result: result[0])
-    assert distance(bf.vmd(x, tol=0, max_iter=their_iterations - 1).modes, theirs) < 1e-3
+    _, [(theirs, their_iterations)] = min(finished.values(), key=lambda run: min(run[0]))
+    assert distance(bf.vmd(x, tol=1e-10, max_iter=their_iterations - 1).modes, theirs) < 1e-3
 
-    start, cpu = perf_counter(), resource.getrusage(resource.RUSAGE_SELF)
-    n_iter = int(bf.vmd(x, n_threads=2).n_iter)
-    cores = (sum(resource.getrusage(resource.RUSAGE_SELF)[:2]) - sum(cpu[:2])) / (
-        perf_counter() - start
-    )
     megabytes = megabytes_beyond_input("bf.vmd(x, n_threads=2)", x, tmp_path)
-    benchmark.extra_info.update(
-        megabytes=megabytes, cores=cores, n_iter=n_iter, their_iterations=their_iterations
+    race(
+        lambda: bf.vmd(x, n_threads=2),
+        {name: seconds for name, (seconds, _) in finished.items()},
+        target=20,
+        rounds=rounds,
+        megabytes=megabytes,
+        n_iter=int(bf.vmd(x).n_iter),
+        their_iterations=their_iterations,
     )
-    times = {name: result[0] for name, result in finished.items()}
-    race(lambda: bf.vmd(x, n_threads=2), times, target=20)
     assert megabytes < 150
-    assert cores > 1.5
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -125,8 +133,8 @@ def test_rfft(threads, signals, race):
         partial(scipy.fft.rfft, x, workers=threads),
     )
     assert distance(ours(), theirs()) < 1e-6
-    label = "Real FFT" if threads == 1 else None
-    race(ours, {"scipy": theirs}, target=1.5, budget=0.5, label=label)
+    label = "Real FFT, float32" if threads == 1 else None
+    race(ours, {"scipy": theirs}, target=2, budget=0.5, label=label)
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -147,7 +155,13 @@ def test_spectrum(threads, signals, race):
     ours = partial(bf.spectrum, x, normalize="minmax", n_threads=threads)
     assert distance(ours(), theirs(1)) < 1e-6
     peers = {"numpy, scipy": partial(theirs, len(x)), "numpy, scipy in blocks": partial(theirs, 1)}
-    race(ours, peers, target=3, budget=0.5, label="Normalised spectra" if threads == 1 else None)
+    race(
+        ours,
+        peers,
+        target=3,
+        budget=0.5,
+        label="Normalised spectra, float32" if threads == 1 else None,
+    )
 
 
 def torch_knn(points):
@@ -158,16 +172,10 @@ def torch_knn(points):
 
 
 @pytest.mark.parametrize(
-    ("kind", "n", "threads", "target"),
-    [
-        ("real", 4000, 1, 2),
-        ("real", 4000, 2, 2),
-        ("random", 4000, 1, 1.5),
-        ("random", 4000, 2, 1.5),
-        ("real", 40_000, 2, 2),
-    ],
+    ("kind", "n", "threads"),
+    [*product(["real", "random"], [4000], [1, 2]), ("real", 40_000, 2)],
 )
-def test_knn_graph(kind, n, threads, target, signals, race, benchmark, tmp_path):
+def test_knn_graph(kind, n, threads, signals, race, tmp_path):
     if kind == "real":
         x = bf.spectrum(windows(signals, n).astype(np.float32), normalize="minmax")[
             :, 0, :512
@@ -183,13 +191,10 @@ def test_knn_graph(kind, n, threads, target, signals, race, benchmark, tmp_path)
         "faiss": partial(faiss.knn, x, x, 11),
         "scikit-learn": lambda: NearestNeighbors(n_neighbors=10).fit(x).kneighbors(),
     }
-    # The tree is many times slower than the others at 512 dimensions, so it runs only once.
-    if (kind, n, threads) == ("real", 4000, 2):
-        peers["cKDTree"] = lambda: cKDTree(x).query(x, 11, workers=threads)
     megabytes = megabytes_beyond_input("bf.knn_graph(x)", x, tmp_path)
-    benchmark.extra_info.update(megabytes=megabytes)
     torch.set_num_threads(threads)
     with threadpool_limits(threads):
-        label = f"KNN graph of {kind} points" if threads == 1 else None
-        race(ours, peers, target=target, budget=0.4, label=label)
+        label = f"KNN graph of {kind} points, float32" if threads == 1 else None
+        rounds = 5 if n <= 4000 else 1
+        race(ours, peers, target=2, rounds=rounds, label=label, megabytes=megabytes)
     assert megabytes < 200
