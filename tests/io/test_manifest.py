@@ -243,6 +243,7 @@ def test_a_routes_columns_reach_its_recordings(name, tmp_path):
     ("column", "cell"),
     [
         ("time", "morning"),
+        ("time", "45335.5"),
         ("time", "01/02/2024"),
         ("unit", "B2"),
         ("scale", "big"),
@@ -266,6 +267,8 @@ def test_a_column_is_checked_only_by_whoever_uses_it(column, cell, tmp_path):
         ("date,time\n13.02.2024,10:30", datetime(2024, 2, 13, 10, 30)),
         ("Date\n2024-02-13", datetime(2024, 2, 13)),
         ("Time (UTC)\n2024-02-13 10:30", datetime(2024, 2, 13, 10, 30, tzinfo=UTC)),
+        ("date\n45335.4375", datetime(2024, 2, 13, 10, 30)),
+        ("time (s)\n45335", 45335),
         ("time (h)\n1.5", 5400),
         ("Timestamp\n1707820200", 1707820200),
     ],
@@ -273,6 +276,20 @@ def test_a_column_is_checked_only_by_whoever_uses_it(column, cell, tmp_path):
 def test_the_time_may_stand_under_other_names(text, time, manifest):
     manifest.write_text("path," + text.replace("\n", "\na.csv,"))
     assert read_manifest(manifest)[0].time == time
+
+
+def test_a_point_in_another_letter_case_or_spacing_is_the_same_point(manifest, caplog):
+    manifest.write_text("path,point\na,Pump DE\nb,PUMP\u00a0 DE.\nc,Pump NDE\n", "utf-8")
+    assert [entry.point for entry in read_manifest(manifest)] == ["Pump DE", "Pump DE", "Pump NDE"]
+    assert "is taken to be 'Pump DE'" in caplog.text
+
+
+def test_a_comma_in_a_scale_is_a_decimal_mark_only_among_semicolons(manifest):
+    manifest.write_text("path;scale\na;9,807\n")
+    assert read_manifest(manifest)[0].scale == 9.807
+    manifest.write_text('path,scale\na,"1,000"\n')
+    with pytest.raises(BearingfastError, match="thousands comma"):
+        read_manifest(manifest)[0].require("scale")
 
 
 def test_subfolders_may_be_points_and_a_flat_folder_is_one(tmp_path):

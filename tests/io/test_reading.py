@@ -640,9 +640,9 @@ def test_an_impossible_scale_is_refused(scale, tmp_path):
 
 
 def test_all_leaves_out_what_is_no_vibration_and_says_so(tmp_path, caplog):
-    signals = {"x (g)": A, "Tacho": B, "Oil (°C)": B, "y": B}
+    signals = {"x (g)": A, "Tacho": B, "Oil (°C)": B, "High speed shaft": B}
     WRITERS["text.csv"](path := tmp_path / "a.csv", signals)
-    assert [recording.channel for recording in read_channels(path)] == ["x (g)", "y"]
+    assert [recording.channel for recording in read_channels(path)] == ["x (g)", "High speed shaft"]
     assert "'Tacho', 'Oil (°C)'" in caplog.text
 
 

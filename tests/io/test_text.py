@@ -228,9 +228,12 @@ def test_a_doubtful_first_line_is_mentioned_once(first, said, save, caplog):
     assert caplog.text.count(f"is taken as a {said}") == 1
 
 
-def test_a_first_row_with_words_around_its_number_is_no_title(save):
-    with pytest.raises(BearingfastError, match="line 2: column 1"):
-        read(save("x,y\nabout " + rows("{x},{y}")), sample_rate=RATE, channel=0)
+@pytest.mark.parametrize("first", ["{y}", "{t}", "{at:%X.%f}"])
+@pytest.mark.parametrize("cell", ["about 0.5", "\uff10\uff0e\uff15"])
+def test_a_first_row_with_words_around_its_number_is_no_title(first, cell, save):
+    text = "t,x\n" + rows(first + ",{x}").replace(str(X[0]), cell, 1)
+    with pytest.raises(BearingfastError, match="line 2: column 2"):
+        read(save(text), sample_rate=RATE, channel="x")
 
 
 def test_pandas_numbers_above_single_precision_or_counts_are_no_samples(save):
@@ -440,6 +443,10 @@ NAMES_OVER_COLUMNS = {
     "a separator after the names": "time,a,b,\n" + TWO,
     "a legend above settings": "Legend,a,b\nOn/Off,ON,ON\nGain,1,2\n\nTime and Data\n" + TWO,
     "a legend without a cell for the time": "Legend,time,a,b\nUnits,s,g,g\n" + TWO,
+    "a separator before the names": ",a,b\n" + rows("{x},{y}"),
+    "a tag in the first name": "Columns: a,b\n" + rows("{x},{y}"),
+    "a setting called name above": "Name,pump,north\nu,a,b\n" + rows("{y},{x},{y}"),
+    "names apart from their values": rows("a: {x} b: {y}"),
     "a row of groups above": "Details,Values,\ntime,a,b\n" + TWO,
     "a serial monitor": "10:00:00.000 -> a,b\n" + rows("{at:%X.%f} -> {x},{y}"),
     "names in the cells": rows("a:{x},b:{y}"),
@@ -491,7 +498,18 @@ def test_digits_above_a_row_of_units_are_names(header, row, save):
 @pytest.mark.parametrize("separator", [",", ", ", ";", "\t", " "])
 @pytest.mark.parametrize(
     "stamp",
-    ["{at:%X.%f} -> ", "[{at:%X.%f}] ", "{at:%X.%f}: ", "{at:%F %X.%f} ", "{at:%X.%f}\t", "{i}: "],
+    [
+        "{at:%X.%f} -> ",
+        "[{at:%X.%f}] ",
+        "{at:%X.%f}: ",
+        "{at:%F %X.%f} ",
+        "{at:%X.%f}\t",
+        "{i}: ",
+        "[{t:12.8f}] ",
+        "{t:.8f} ",
+        "{at:%FT%X.%f}Z ",
+        "{at:%I:%M:%S.%f %p} | ",
+    ],
 )
 def test_a_stamp_joined_to_the_first_value_costs_no_column(stamp, separator, save):
     recordings = read_channels(save(rows(f"{stamp}{{x}}{separator}{{y}}")), sample_rate=RATE)
@@ -499,8 +517,10 @@ def test_a_stamp_joined_to_the_first_value_costs_no_column(stamp, separator, sav
 
 
 def test_a_column_of_numbers_among_words_is_not_dropped_unsaid(save, caplog):
-    read(save(rows("about {x} or so;{y}")), sample_rate=RATE)
-    assert "column 1 is left out" in caplog.text
+    with pytest.raises(BearingfastError, match="column 1 holds 'about"):
+        read(save(rows("about {x} or so;{y}")), sample_rate=RATE)
+    read(save(rows("{t:.8f};{y};about {x} or so")))
+    assert "column 3 holds 'about" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -581,6 +601,11 @@ class TestGapsInTimesAndCounters:
         recording = read(save(f"{header}\n{block * 4}"), sample_rate=RATE)
         np.testing.assert_array_equal(recording.signal, np.tile(X[:256], 4))
         assert ("starts again 3 time(s)" in caplog.text) == (AXES[name] != "{i}")  # 8 bits run over
+
+    def test_each_block_may_repeat_the_header(self, name, save, caplog):
+        recording = read(save(without(range(200, N), name) * 3), sample_rate=RATE)
+        np.testing.assert_array_equal(recording.signal, np.tile(X[:200], 3))
+        assert "starts again 2 time(s)" in caplog.text
 
     def test_a_step_back_to_elsewhere_is_an_error(self, name, save):
         again = without(range(100), name).split("\n", 1)[1]

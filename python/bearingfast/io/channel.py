@@ -20,9 +20,10 @@ from bearingfast.io.units import find_unit
 PART_LENGTH = 2**20
 ALL = "all"
 """In place of a channel: every channel of vibration."""
-_NO_VIBRATION = re.compile(
-    r"\b(tach\w*|key ?phasor|trigger|pulses?|encoder|rpm|speed|drehzahl|temp(erat\w*)?|torque"
-    r"|current|gyro\w*|absolute|magnitude)\b"
+_NO_AXIS = re.compile(r"\b(tach\w*|key ?phasor|gyro\w*|absolute|magnitude)\b")
+# Only at the end of a name, since `high speed shaft` is a place.
+_OTHER_QUANTITY = re.compile(
+    r"(?<!\d )\b(trigger|pulses?|encoder|rpm|speed|drehzahl|temp(erat\w*)?|torque|current)( ?\d)?$"
 )
 
 
@@ -150,9 +151,14 @@ def choose_one(channels: list[Channel], wanted: str | int | None) -> Channel:
 
 def vibration_among(channels: list[Channel], path: StrPath) -> list[Channel]:
     """The channels whose name and unit do not speak against vibration."""
-    kept = [c for c in channels if not _NO_VIBRATION.search(words(c.name.rpartition("/")[2]))]
-    if any(find_unit(channel.unit or "") for channel in kept):
-        kept = [channel for channel in kept if not channel.unit or find_unit(channel.unit)]
-    if kept and (names := [repr(c.name) for c in channels if not any(c is own for own in kept)]):
+    some_have_units = any(find_unit(channel.unit or "") for channel in channels)
+
+    def is_axis(channel: Channel) -> bool:
+        name = words(re.sub(r"[(\[].*", "", channel.name).rpartition("/")[2])
+        other = _OTHER_QUANTITY.search(name) or (channel.unit and some_have_units)
+        return not _NO_AXIS.search(name) and bool(find_unit(channel.unit or "") or not other)
+
+    kept = list(filter(is_axis, channels))
+    if kept and (names := [repr(c.name) for c in channels if not is_axis(c)]):
         note(f"{path}: left out, as no axes of vibration: {listing(names)}")
     return kept or channels

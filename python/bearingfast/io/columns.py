@@ -20,7 +20,9 @@ _TIME = re.compile(
 )
 _FREQUENCY = re.compile(r"\b(fre[qc]\w*|fréq\w*|hz|cpm|orders?)\b|^f$|频率")
 _TRANSFORM = re.compile(r"\b(fft|psd|spe[ck]trum)\b")
-_COUNTER = re.compile(r"(index|idx|samples?|n|no|nr|i|id|row|count\w*|unnamed|seq\w*)( .*)?")
+_COUNTER = re.compile(
+    r"(index|idx|samples?|n|no|nr|i|id|row|count\w*|unnamed|seq\w*|frame|packet|scan)( .*)?"
+)
 _NAMELESS = re.compile(r"(data|arr_0)?(\[\d+\])?|\d+|index")
 _ANGLE = re.compile(r"(shaft )?angle( .*)?|revs?|revolutions?")
 

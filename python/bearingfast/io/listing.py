@@ -6,11 +6,13 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from bearingfast.errors import BearingfastError
+from bearingfast.io.channel import note
 from bearingfast.io.entry import Entry
 from bearingfast.io.facts import Time
 from bearingfast.io.rates import RATE_NAME, named_rate, time_unit, words
@@ -42,6 +44,8 @@ COLUMNS = {
 }
 _AS_WRITTEN = ("channel", "bearing", "bearing_id", "condition", "point", "asset", "tach")
 _NOT_EXTRA = list(COLUMNS)[: list(COLUMNS).index("point")]
+_SERIAL_DATES = (32_874, 54_789)
+"""1990 to 2050."""
 _YES = re.compile(r"(?i)y(es)?|t(rue)?|1|x|✓|ja?|wahr|oui|vrai|s[iíì]|verdadero|repaired")
 _NO = re.compile(r"(?i)no?|f(alse)?|0|nein|falsch|non|faux|falso")
 
@@ -53,11 +57,20 @@ def read_listing(path: Path, date_order: str | None) -> list[Entry]:
     locate = partial(_locate, path.parent, names_in=cache(_names_in))
     taken = {table.names[name] for name in _NOT_EXTRA if name in table.names}
     entries = []
+    spellings: dict[tuple[str, str], str] = {}
     for row, time in zip(table.rows, _times(table, date_order), strict=True):
         try:
             stated, problems = _facts(row, table, time)
         except BearingfastError as error:
             raise BearingfastError(f"line {row.line}: {error}") from None
+        # A slip of the hand must not split one point's history, or one bearing's recordings.
+        for name in filter(stated.get, ("point", "asset", "condition", "bearing_id")):
+            key = " ".join(unicodedata.normalize("NFKC", stated[name]).casefold().split()).rstrip(
+                "."
+            )
+            if (first := spellings.setdefault((name, key), stated[name])) != stated[name]:
+                note(f"{path}: the {name} {stated[name]!r} is taken to be {first!r}")
+                stated[name] = first
         entries.append(
             Entry(
                 locate(row.cells["path"]),
@@ -82,7 +95,20 @@ def _times(table: Table, date_order: str | None) -> Iterable[Time | BearingfastE
     unit, zone = time_unit(name) or 1.0, " UTC" * ("utc" in words(name))
     cells = [cell + zone * bool(re.search(r" [\d:.]+$|T[\d:.]+$", cell)) for cell in cells]
     times = parse_times(cells, date_order)
-    return (time * unit if isinstance(time, float) else time for time in times)
+    numbers = [time for time in times if isinstance(time, float)]
+    serial = not time_unit(name) and all(_SERIAL_DATES[0] < n < _SERIAL_DATES[1] for n in numbers)
+
+    def meant(number: float) -> Time | BearingfastError:
+        if not serial:
+            return number * unit
+        date = datetime(1899, 12, 30) + timedelta(seconds=round(number * 86_400))
+        question = (
+            f"{number:.12g} is either seconds, or {date:%Y-%m-%d} as a spreadsheet counts days; "
+            "name the column 'time (s)' or 'date'"
+        )
+        return BearingfastError(question) if name and "date" not in words(name) else date
+
+    return (meant(time) if isinstance(time, float) else time for time in times)
 
 
 def _facts(
@@ -106,13 +132,14 @@ def _facts(
         stated |= {"rpm": speeds[0]} if len(speeds) == 1 else {"rpm_range": speeds}
 
     problems = {}
-    for name, parse in _PARSERS.items():
+    scale = partial(_scale, separator=table.separator)
+    parsers: dict[str, Callable[[Row, str], object]]
+    parsers = {"label": _required, "unit": _unit, "scale": scale, "repaired": _yes_or_no}
+    for name, parse in parsers.items():
         try:
             stated[name] = parse(row, name) if name in row.cells else None
         except BearingfastError as error:
             problems[name] = f"line {row.line}: {error}"
-    if "\n" in row.cells.get("label", ""):  # The stray quote has swallowed rows.
-        _required(row, "label")
     if "label" not in row.cells:
         problems["label"] = "no header row names label; add that column, which training needs"
     if isinstance(time, BearingfastError):
@@ -135,7 +162,11 @@ def _unit(row: Row, name: str) -> str | None:
     return parse_unit(cell).name if (cell := row.text(name)) else None
 
 
-def _scale(row: Row, name: str) -> float | None:
+def _scale(row: Row, name: str, separator: str) -> float | None:
+    if separator != ";" and re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell := row.text(name) or ""):
+        raise BearingfastError(
+            f"scale {cell!r} has a decimal or a thousands comma; write it without"
+        )
     if (scale := row.number(name)) == 0:
         raise BearingfastError("scale is 0; give the factor from the file's values to the unit")
     return scale
@@ -147,9 +178,6 @@ def _yes_or_no(row: Row, name: str) -> bool | None:
     return bool(_YES.fullmatch(cell)) if cell else None
 
 
-_PARSERS = {"label": _required, "unit": _unit, "scale": _scale, "repaired": _yes_or_no}
-
-
 def _quantity(field: str, cell: str, units: str, separator: str) -> tuple[float, str]:
     """A number that is not negative, and the unit written after it."""
     match = re.fullmatch(rf"(?is)(.*?)\s*({units})?", unicodedata.normalize("NFKC", cell))
@@ -157,7 +185,7 @@ def _quantity(field: str, cell: str, units: str, separator: str) -> tuple[float,
     number, unit = re.sub(r" (?=\d{3}\b)", "", match[1]), match[2] or ""
     mark = decimal_mark([number]) or "."
     doubt = re.fullmatch(r"([1-9]\d{0,2})([.,])\d{3}", number)
-    if doubt and (unit.lower().startswith("k") or (not separator and doubt[2] == ".")):
+    if doubt and (unit.lower().startswith("k") or (not separator and len(doubt[1]) > 2)):
         mark = doubt[2]
     elif doubt and (separator != "," or doubt[2] == ".") and re.match(grouped(doubt[2]), number):
         # 12.000 Hz and 1,797 rpm mean thousands; 600.000 rpm and 192,000 Hz could mean either.

@@ -40,7 +40,7 @@ class Row:
 
     def text(self, column: str) -> str | None:
         """A cell, or None if it is absent, empty or says so, as `n/a` does."""
-        value = unicodedata.normalize("NFC", self.cells.get(column, ""))
+        value = unicodedata.normalize("NFC", self.cells.get(column, "")).replace("\u00a0", " ")
         # A spreadsheet or pandas writes 6205 as 6205.0 once its column has an empty cell.
         return None if _UNKNOWN.fullmatch(value) else re.sub(r"^(\d+)[.,]0$", r"\1", value)
 
@@ -48,7 +48,9 @@ class Row:
         """A cell in which a lone comma or point is the decimal mark, and `units` may follow."""
         if (cell := self.text(column)) is None:
             return None
-        bare = re.sub(rf"(?i)\s*({units})$", "", unicodedata.normalize("NFKC", cell))
+        bare = re.sub(
+            rf"(?i)\s*({units})$|(?<=\d) (?=\d{{3}}\b)", "", unicodedata.normalize("NFKC", cell)
+        )
         value = to_number(bare, decimal_mark([bare]) or ",") if NUMBER.fullmatch(bare) else math.nan
         if not math.isfinite(value):
             raise BearingfastError(f"{column} is {cell!r}; write a number, or leave it empty")
@@ -96,6 +98,11 @@ def read_table(path: Path, columns: Mapping[str, str], *, key: str) -> Table:
             raise BearingfastError(
                 f"line {line}: has more cells than the header; put quotes around text with "
                 f"{separator!r}"
+            )
+        swallowed = (cell.partition("\n")[2].count(separator) for cell in cells)
+        if separator and max(swallowed) >= max(len(header) - 1, 1):
+            raise BearingfastError(
+                f"line {line}: a cell runs over whole rows; look for a stray quote"
             )
         cells += [""] * (len(header) - len(cells))
         written = {name: cell for name, cell in zip(header, cells, strict=False) if name}

@@ -24,7 +24,7 @@ def channels(path: Path, decimal: str | None) -> Iterator[list[Channel]]:
     check_size(path.stat().st_size, MAX_LOADED_BYTES // 8, "bytes")
     found = {}
     for name, sheet in sheets(path.read_bytes()):
-        one_line = sheet.select(pl.all().str.replace_all(r"\s+", " "))
+        one_line = sheet.select(pl.all().str.replace_all(r"[\r\n]+", " "))
         text = one_line.write_csv(include_header=False, separator=";", line_terminator=";\n")
         with suppress(NoNumbersError):
             found[name] = table_channels(

@@ -17,9 +17,10 @@ from bearingfast.io.columns import HEAD_LENGTH, Column, Roles, find_roles, runs_
 from bearingfast.io.limits import MAX_HEADER_BYTES
 from bearingfast.io.rates import TimeAxis
 from bearingfast.io.text import lvm
-from bearingfast.io.text.cells import BLANKS, NUMBER, TIME_OF_DAY, UNIT, split
-from bearingfast.io.text.header import column_titles, header_rates, header_time
+from bearingfast.io.text.cells import BLANKS, NUMBER, TIME_OF_DAY, split
+from bearingfast.io.text.header import header_rates, header_time
 from bearingfast.io.text.layout import Layout, find_layout
+from bearingfast.io.text.names import column_titles
 from bearingfast.io.text.rows import Block, Columns, parse
 from bearingfast.io.text.source import Text
 from bearingfast.io.times import stated_time
@@ -54,10 +55,11 @@ def table_channels(text: Text, decimal: str | None, name: str) -> list[Channel]:
     rows = [row for row in map(layout.cells, body[:128]) if any(row)]
     _check_last_line(text.last_line(), rows, layout)
     _check_one_instant_per_row(rows)
-    _note_doubts(name, lines, rows, layout)
+    _note_doubtful_start(name, lines, layout)
+    _check_text_columns(name, rows, layout)
     places = [i for i, kind in enumerate(layout.kinds) if kind in ("number", "stamp")]
     heads = Block.parse("\n".join(body[:HEAD_LENGTH]).encode(), layout, places).values
-    titles = _titles(above, rows[0], layout, heads, name)
+    titles = column_titles(lines, layout, heads, name)
     columns = [_column(i, heads[i], rows[0][i], titles, layout) for i in places]
     if split_clock := _has_split_clock(columns):
         axis = TimeAxis("columns 1 to 4", 1.0, _STAMP_PERIOD)
@@ -66,6 +68,8 @@ def table_channels(text: Text, decimal: str | None, name: str) -> list[Channel]:
         roles = find_roles(columns)
     if roles.spectrum:
         raise BearingfastError(roles.spectrum)
+    if roles.axes or roles.counter is not None:  # The axis will show where a new block starts.
+        layout = replace(layout, repeated=frozenset(line.strip().encode() for line in above))
     clocks = {places[i]: next(iter(roles.axes_for(i)), None) for i in roles.signals}
     counter = [] if roles.counter is None else [places[roles.counter]]
 
@@ -142,33 +146,6 @@ def _find_table(text: Text, decimal: str | None) -> tuple[list[str], Layout]:
     return lines, layout
 
 
-def _titles(
-    above: list[str],
-    row: list[str],
-    layout: Layout,
-    heads: dict[int, NDArray[np.float64]],
-    name: str,
-) -> list[list[str]]:
-    """Each column's name and unit, from the lines above it and from its own cells."""
-    roles = [
-        "signal" if kind == "number" else kind.replace("stamp", "axis") for kind in layout.kinds
-    ]
-    own = {i: [text.strip("[](){}:= ") for text in pair] for i, pair in layout.around.items()}
-    for i in heads:
-        if layout.kinds.count("number") > 1 and runs_one_way(heads[i]):
-            roles[i] = "axis"
-        if (
-            layout.separator == BLANKS
-            and i + 1 < min(len(roles), len(row))
-            and UNIT.fullmatch(row[i + 1])
-        ):
-            roles[i + 1], own[i] = "empty", ["", row[i + 1]]
-    titles = column_titles(above, layout, roles, name)
-    for i, (before, unit) in own.items():
-        titles[i] = [*(titles[i] or [before or f"column {i + 1}"]), *[unit] * bool(unit)]
-    return titles
-
-
 def _column(
     place: int, head: NDArray[np.float64], cell: str, titles: list[list[str]], layout: Layout
 ) -> Column:
@@ -216,16 +193,25 @@ def _check_one_instant_per_row(rows: list[list[str]]) -> None:
                 )
 
 
-def _note_doubts(name: str, lines: list[str], rows: list[list[str]], layout: Layout) -> None:
-    """Say how a doubtful line above the samples, or a doubtful column, was taken."""
-    first = layout.first_line
+def _check_text_columns(name: str, rows: list[list[str]], layout: Layout) -> None:
+    """Measured values among other text are no channel, and before the others would shift them."""
     for i in (i for i, kind in enumerate(layout.kinds) if kind == "text"):
         cells = {row[i] for row in rows if i < len(row) and re.search(r"\d[.,]\d", row[i])}
         if len(cells) > max(2, len(rows) / 2):
-            note(f"{name}: column {i + 1} is left out, as {min(cells)[:40]!r} is not one number")
+            problem = f"column {i + 1} holds {min(cells)[:40]!r}, which is not one number"
+            if "number" in layout.kinds[i:] or layout.kinds.count("number") == 1:
+                raise BearingfastError(f"{problem}; give each value a cell of its own")
+            note(f"{name}: {problem}, and is left out")
+
+
+def _note_doubtful_start(name: str, lines: list[str], layout: Layout) -> None:
+    """Say how a doubtful line at the edge of the samples was taken."""
+    first = layout.first_line
     above = lines[first - 1].strip() if first else ""
     # Whole numbers other than pandas' column names, or what may be a sample with a remark.
-    if re.fullmatch(r"(?![01]\b)\d[\d\s,;]*|[^\d:=,;\t]*\d\.\d{3,}[^\d:=,;\t]*", above):
+    lead, *rest = layout.cells(above) or [""]
+    marred = re.search(r"\d", lead) and rest and all(re.fullmatch(r"-?\d+[.,]\d+", c) for c in rest)
+    if marred or re.fullmatch(r"(?![01]\b)\d[\d\s,;]*|[^\d:=,;\t]*\d\.\d{3,}[^\d:=,;\t]*", above):
         note(f"{name}: line {first}, {above[:40]!r}, is taken as a title and not as samples")
     elif lines[0] == "0" and not first and "0" not in lines[1:32]:
         note(f"{name}: the 0 in line 1 is taken as a sample; if it names the column, delete it")

@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
-import numpy as np
-
 from bearingfast.errors import BearingfastError
 from bearingfast.io.limits import MAX_CHANNELS, check_size
 from bearingfast.io.text.cells import (
@@ -16,22 +14,22 @@ from bearingfast.io.text.cells import (
     NUMBER,
     UNIT,
     decimal_mark,
-    grouped,
     kind_of,
     split,
-    to_number,
 )
+from bearingfast.io.text.first_row import first_row
 
 _SAMPLED_ROWS = 32
-_DAMAGED = re.compile(rf"{MISSING.pattern}|[(\uff0d-]?\d+[.,\uff0e]\d+[)-]?")
 _DRESSED = re.compile(  # `x: 0.12 g`, `[0.12`
     rf"(?P<before>[\[({{]?(?:[^\W\d][\w ]{{0,20}}[:=])?) ?{NUMBER.pattern}"
-    rf" ?(?P<behind>(?:{UNIT.pattern})?[\])}}]?)"
+    rf" ?(?P<behind>(?:[^\W\d][\w/^°]{{0,11}}|%|°\w)?[\])}}]?)"
 )
 # A serial monitor puts its own stamp or count before each line, as in `10:00:00.047 -> `.
 _JOINT = (
-    r"(?m)^[\[(]?(\d[-/.\dT]{5,10} )?(\d+:\d\d:\d\d(?:[.,]\d+)?(?![\d.])|\d+(?=[\])]|: | ?[-=]>))"
-    r"([\])]?[ \t]*(?:[-=]?>|:|- )[ \t]*|[\])][ \t]*|[ \t]+(?![ \t,;|]|[AP]M|[-+]\d\d:))"
+    r"(?m)^[\[(]? *((?>(?:\d[-/.\d]{5,9}[ T])?\d+:\d\d(?::\d\d)?(?:[.,]\d+)?"
+    r"(?: ?[AP]M|Z|\+\d\d:?\d\d)?|\d+\.\d+|\d+(?![ \t]+[-+.\d])))"
+    r"([\])]?[ \t]*(?:[-=]?>|:(?!\d\d\b(?!\.))|\||- )[ \t]*|[\])][ \t]*"
+    r"|[ \t]+(?=[-+.\d]|\w+ ?[:=]))"
 )
 
 
@@ -49,6 +47,8 @@ class Layout:
     """What stands before and behind the number in each cell of a column, such as its unit."""
     joined: bool = False
     """Whether something other than the separator parts a stamp from the first value."""
+    repeated: frozenset[bytes] = frozenset()
+    """Lines of the header, which may stand again above each block of rows."""
 
     @property
     def least_cells(self) -> int:
@@ -59,7 +59,7 @@ class Layout:
         """The lines with the separator behind their stamps."""
         if not self.joined:
             return lines
-        return re.sub(_JOINT.encode(), rb'"\1\2"' + self.separator.encode(), lines)
+        return re.sub(_JOINT.encode(), rb'"\1"' + self.separator.encode(), lines)
 
     def cells(self, line: str) -> list[str]:
         """A line's cells, without what stands around their numbers."""
@@ -89,7 +89,7 @@ def find_layout(lines: list[str], decimal: str | None) -> Layout | None:
     around = {i: own for i in texts if (own := _around(columns[i]))}
     kinds = ["number" if i in around else kind for i, kind in enumerate(kinds)]
     layout = replace(layout, kinds=tuple(kinds), around=around)
-    if "number" not in kinds or (first := _first_row(lines, layout)) is None:
+    if "number" not in kinds or (first := first_row(lines, layout.cells, kinds)) is None:
         return None
     # A column that ends early is empty in the rows seen so far, but not in the first.
     early = list(map(layout.cells, lines[first : first + 16]))
@@ -102,25 +102,31 @@ def find_layout(lines: list[str], decimal: str | None) -> Layout | None:
 
 
 def _find_separator(body: list[str]) -> Layout:
+    joints = [joint for line in body if (joint := re.match(_JOINT, line))]
+    if len(joints) > len(body) / 2:
+        joint, rests = joints[0][2], [joint.string[joint.end() :] for joint in joints]
+        separator = _separator(rests)
+        # Before a lone value, such as `1,5`, whatever can part columns does.
+        lone = all(map(NUMBER.fullmatch, rests)) and not any(re.search(r"\..*,", r) for r in rests)
+        usual = joint.isspace() if separator == BLANKS else separator in joint
+        if not (usual or (lone and joint.strip() in ("", "|"))):
+            return Layout(separator, joined=True)
+    return Layout(_separator(body))
+
+
+def _separator(body: list[str]) -> str:
     def most(test: str) -> bool:
         return sum(map(bool, map(re.compile(test).search, body))) > len(body) / 2
 
-    joint = re.match(_JOINT, body[len(body) // 2]) if most(_JOINT) else None
-    body = [re.sub(_JOINT, "", line) for line in body] if joint else body
     if mark := next((mark for mark in ";|" if most(f"[{mark}]")), None):
-        separator = mark
-    elif most(r",[ \t]|\.\d*,|\""):
-        separator = "\t" if most(r"[^,]\t") else "," if most(",") else BLANKS
-    elif most(r"\t"):
+        return mark
+    if most(r",[ \t]|\.\d*,|\""):
+        return "\t" if most(r"[^,]\t") else "," if most(",") else BLANKS
+    if most(r"\t"):
         aligned = most(r"\d +[-+.\d]+(\s|$)") or len({line.count("\t") for line in body}) > 2
-        separator = BLANKS if aligned else "\t"
-    else:
-        # `0,1 0,2` is two numbers; `2024-05-01 12:00:00,7` is a timestamp and a number.
-        spaced = most(r"\d +[-+]?\d+(,\d+)?([eE][-+]?\d+)? *$")
-        separator = "," if most(",") and not spaced else BLANKS
-    if joint is None or joint[3] == separator or (separator == BLANKS and joint[3].isspace()):
-        return Layout("\t" if joint and joint[3] == "\t" and not most(r"\S\s+\S") else separator)
-    return Layout(separator, joined=True)
+        return BLANKS if aligned else "\t"
+    # `0,1 0,2` is two numbers; `2024-05-01 12:00:00,7` is a timestamp and a number.
+    return "," if most(",") and not most(r"\d +[-+]?\d+(,\d+)?([eE][-+]?\d+)? *$") else BLANKS
 
 
 def _is_one_comma_column(lines: list[str], body: list[str], decimal: str | None) -> bool:
@@ -152,7 +158,8 @@ def _around(cells: tuple[str, ...]) -> tuple[str, str] | None:
     """The text before and behind the numbers, if most cells are numbers with such text."""
     found = [(m["before"], m["behind"]) for m in map(_DRESSED.fullmatch, cells) if m]
     usual = Counter(found).most_common(1)[0][0] if len(found) > len(cells) / 2 else ("", "")
-    return usual if any(usual) else None
+    # `7a` in every row is a name.
+    return usual if any(usual) and (len(set(cells)) > 2 or UNIT.fullmatch(usual[1])) else None
 
 
 def _decimal(rows: list[list[str]], separator: str, given: str | None) -> str:
@@ -182,77 +189,3 @@ def _two_readings(example: str, other: str) -> BearingfastError:
         f"{example!r} is either {example.replace(',', '.')} with a decimal comma, or {other}; "
         "say which with `decimal` comma or `decimal` point"
     )
-
-
-def _first_row(lines: list[str], layout: Layout) -> int | None:
-    """The first line of samples. A damaged row counts, so that it is reported and not dropped."""
-    kinds = layout.kinds
-    valued = [i for i, kind in enumerate(kinds) if kind in ("number", "stamp")]
-    numbers = [i for i in valued if kinds[i] == "number"]
-    for at, line in enumerate(lines):
-        row = layout.cells(line)
-        if len(row) <= valued[-1]:
-            continue
-        bad = [row[i] for i in valued if kind_of(row[i]) != kinds[i]]
-        whole = not any(re.search(r"\d[.,:eE][-+]?\d", row[i]) for i in valued)
-        if len(kinds) == 1:
-            # pandas writes a missing value so, and other programs a blank row under a title.
-            if line.strip() == '""' and not re.search(r"[^\W\deE]", "".join(lines[at : at + 3])):
-                return at
-            if any(row[1:]) or (row[0].count(",") > 1 and not re.match(grouped(","), row[0])):
-                continue
-        # More cells make a title, unless they are a remark beside good samples.
-        extra = next(filter(None, row[len(kinds) + 1 :]), None)
-        if extra and (bad or whole or kind_of(extra) != "text"):
-            continue
-        if any(bad) and all(not cell or _DAMAGED.fullmatch(cell) for cell in bad):
-            return at
-        # Settings start with their name, as in `Sensitivity,100,100`.
-        fractional = [bool(re.search(r"\d[.,]\d", cell)) for cell in row]
-        named = kind_of(row[0]) == "text" and not (fractional[0] and any(fractional[1:]))
-        if (bad and named) or len(bad) == len(valued):
-            continue
-        if any(bad) and not any(kind_of(row[i]) == "number" for i in numbers):  # stamped names
-            continue
-        below = [cells for own in lines[at + 1 : at + 33] if any(cells := layout.cells(own))]
-        # Numbers above a row of words are names or settings, if they look unlike the samples.
-        words = [all(kind_of(cell) == "text" for cell in cells if cell) for cells in below[:4]]
-        fractions = any(re.fullmatch(r".*\d[.,]\d+", cell) for own in below[4:] for cell in own)
-        units = any(words[:1]) and any(map(UNIT.search, below[0])) and len(row) > 1
-        if (any(words[:1]) and bad) or (whole and ((fractions and any(words)) or units)):
-            continue
-        if _is_numbered_header(row, below):
-            continue
-        if not (whole and _is_far_off(row[0], [cells[0] for cells in below[4:]])):
-            return at
-    return None
-
-
-@np.errstate(all="ignore")
-def _is_far_off(cell: str, below: list[str]) -> bool:
-    """Whether a whole number lies far outside the fractions under it, as a count or a year does."""
-    first, *values = (to_number(own.replace(",", "."), ".") for own in (cell, *below))
-    if len(values) < 16 or len(set(values)) < 2 or all(map(float.is_integer, values)):
-        return False
-    return bool(abs(first - np.mean(values)) > 50 * np.ptp(values))
-
-
-@np.errstate(over="ignore")
-def _is_numbered_header(row: list[str], below: list[list[str]]) -> bool:
-    """Whether this is `1,2,3`, or the `0,1,2` or `,0,1` that pandas puts above unnamed columns."""
-    names = row[1:] if not row[0] else row
-    if not any(names == [str(i + first) for i in range(len(names))] for first in (0, 1)):
-        return False
-    if not row[0]:
-        return True
-    below = [[cell.replace(",", ".") for cell in cells] for cells in below]
-    fractions = [len(cells[-1].partition(".")[2]) for cells in below]
-    if len(below) < 2 or not (any(fractions) or (len(row) > 2 and len(below) > 16)):
-        return False
-    if len(row) == 1:  # Whoever writes all digits, or trailing zeros, writes no sample as `0`.
-        padded = any(re.fullmatch(r".*\.\d*0", cells[0]) for cells in below)
-        singles = all(str(np.float32(to_number(cell, "."))) == cell for cell, *_ in below)
-        return row[0] == "0" and (padded or max(fractions) >= (8 if singles else 17))
-    first, second, third = (to_number(cells[0], ".") for cells in (row, *below[:2]))
-    starts_axis = second > first and abs((third - first) / (second - first) - 2) < 0.3
-    return not starts_axis

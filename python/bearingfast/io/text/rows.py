@@ -51,6 +51,9 @@ class Block:
             (layout.least_cells, 2**31 if layout.kinds[-1] == "text" else len(layout.kinds)),
             [(i, layout.kinds[i] == "stamp", layout.around.get(i, ("", ""))) for i in places],
         )
+        if layout.repeated and any(np.isinf(column).any() for column in values):
+            lines = (b"" if line.strip() in layout.repeated else line for line in text.split(b"\n"))
+            return cls.parse(b"\n".join(lines), replace(layout, repeated=frozenset()), places)
         return cls(text, dict(zip(places, values, strict=True)), blank_lines)
 
     @property

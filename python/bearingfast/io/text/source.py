@@ -3,8 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from itertools import islice
-from typing import BinaryIO
+from typing import IO, Any, BinaryIO
 
 from bearingfast.io.limits import MAX_HEADER_BYTES, MAX_LOADED_BYTES, check_size
 from bearingfast.io.text.cells import encoding_of
@@ -44,31 +43,21 @@ class Text:
         return re.split("[\r\n]", self._decode(self._file.read()))[-1]
 
     def blocks(self, skip: int) -> Iterator[bytes]:
-        """All but the first `skip` lines, a few megabytes of whole lines at a time."""
+        """All but the first `skip` lines, a megabyte of whole lines at a time."""
         self._file.seek(0)
-        return self._raw_blocks(skip) if self._plain else self._decoded_blocks(skip)
-
-    def _raw_blocks(self, skip: int) -> Iterator[bytes]:
-        file = self._file
-        start = sum(map(len, islice(file, skip)))
-        while start < self.size:
-            file.seek(start + BLOCK_BYTES)
-            rest = file.readline(MAX_HEADER_BYTES + 1)
-            check_size(len(rest), MAX_HEADER_BYTES, "bytes or more in one line")
-            file.seek(start)
-            block = file.read(min(BLOCK_BYTES + len(rest), self.size - start))
-            start += len(block) or self.size
-            yield block if block.isascii() else self._decode(block).encode()
-
-    def _decoded_blocks(self, skip: int) -> Iterator[bytes]:
-        text = io.TextIOWrapper(self._file, self._encoding, "replace")
+        file: IO[Any] = self._file
+        if not self._plain:
+            file = io.TextIOWrapper(self._file, self._encoding, "replace")
         try:
             for _ in range(skip):
-                text.readline()
-            while block := text.read(BLOCK_BYTES):
-                rest = text.readline(MAX_HEADER_BYTES + 1)
-                check_size(len(rest), MAX_HEADER_BYTES, "characters or more in one line")
-                yield (block + rest).removeprefix("\ufeff").encode()
+                file.readline()
+            while block := file.read(BLOCK_BYTES):
+                block += (rest := file.readline(MAX_HEADER_BYTES + 1))
+                check_size(len(rest), MAX_HEADER_BYTES, "bytes or more in one line")
+                if isinstance(block, str):
+                    yield block.removeprefix("\ufeff").encode()
+                else:
+                    yield block if block.isascii() else self._decode(block).encode()
         finally:
-            if not self._file.closed:
-                text.detach()
+            if isinstance(file, io.TextIOWrapper) and not file.closed:
+                file.detach()
