@@ -11,10 +11,9 @@ use crate::{Error, Real, Result, Runtime};
 /// The most points in a stripe. Sums are kept per stripe, which makes them the same on any threads.
 const STRIPE: usize = 4096;
 const STRIPES_PER_TASK: usize = 4;
-/// Between two centres closer than this many points, the gains steepen with every iteration. A grid
-/// still follows them while the centres pass each other, but not if they stay.
+/// Between two centres closer than this many points, the gains steepen with every iteration until a
+/// grid cannot follow them. On real recordings that happens in about one window of twenty.
 const CROWDED: f64 = 4.0;
-const MOST_CROWDED_ITERATIONS: usize = 4;
 
 /// Equally spaced frequencies.
 #[derive(Clone, Copy)]
@@ -110,24 +109,19 @@ impl<'a, T: Real> Iteration<'a, T> {
             *center = origin + start * per_cycle;
         }
         let mut rows = history.chunks_mut(self.centers.len());
-        let (mut iterations, mut change) = (0, f64::INFINITY);
-        let (mut crowded, mut times_crowded) = (false, 0);
-        while iterations < self.options.max_iter && change > self.options.tol {
+        let (mut iterations, mut converged, mut too_coarse) = (0, false, false);
+        while iterations < self.options.max_iter && !converged && !too_coarse {
             if let Some(row) = rows.next() {
                 record(row, &self.centers);
             }
             iterations += 1;
             self.sweep(iterations)?;
-            change = self.recenter()?;
-            crowded = self.input == Input::Weights && self.is_crowded();
-            times_crowded += usize::from(crowded);
-            if times_crowded > MOST_CROWDED_ITERATIONS {
-                break;
-            }
+            converged = self.recenter()? <= self.options.tol;
+            too_coarse = self.input == Input::Weights && self.is_crowded();
         }
         let last = history.len() - self.centers.len();
         record(&mut history[last..], &self.centers);
-        Ok(Stop { iterations, converged: change <= self.options.tol, too_coarse: crowded })
+        Ok(Stop { iterations, converged, too_coarse })
     }
 
     fn is_crowded(&self) -> bool {
