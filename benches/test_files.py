@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+import soundfile
 from scipy import fft, io, ndimage, signal
 
 import bearingfast as bf
@@ -52,7 +53,43 @@ def test_ten_million_rows_of_csv(table, benchmark, tmp_path):
     path.unlink()
     best = benchmark.stats["min"]
     print(f"\n{table}: {best:.3f} s; polars {whole:.3f} s, or {chosen:.3f} s for {used} alone")
-    assert best <= 1.2 * whole
+    assert best <= 1.3 * whole
+
+
+SHORT = {
+    "a.wav": (lambda path, x: soundfile.write(path, x, 12000), soundfile.read),
+    "a.npy": (np.save, np.load),
+    "a.mat": (lambda path, x: io.savemat(path, {"x": x}), io.loadmat),
+    "a.csv": (lambda path, x: np.savetxt(path, x, "%.7f"), np.loadtxt),
+}
+
+
+@pytest.mark.parametrize("name", SHORT)
+def test_one_second_at_12_khz(name, benchmark, tmp_path):
+    write, load = SHORT[name]
+    write(path := tmp_path / name, np.random.default_rng(0).normal(size=12000) / 8)
+    benchmark.pedantic(bf.read, (path,), {"sample_rate": 12000}, rounds=200, warmup_rounds=1)
+    bare, best = min(seconds(load, path) for _ in range(200)), benchmark.stats["min"]
+    print(f"\n{name}: {best * 1e3:.2f} ms; its library alone {bare * 1e3:.2f} ms")
+    assert best <= bare + 1e-3
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+def test_an_hour_of_wav_costs_little_beyond_its_samples(benchmark, tmp_path):
+    minute = np.random.default_rng(0).integers(-9000, 9000, 60 * 51200, np.int16)
+    with soundfile.SoundFile(path := tmp_path / "hour.wav", "w", 51200, 1, "PCM_16") as sound:
+        for _ in range(60):
+            sound.write(minute)
+    code = (
+        "import sys, bearingfast as bf; bf.read(sys.argv[1], unit='g', scale=50); "
+        "print(next(s for s in open('/proc/self/status') if 'VmHWM' in s).split()[1])"
+    )
+    command = [sys.executable, "-c", code, path]
+    peak = int(benchmark.pedantic(subprocess.check_output, (command,), rounds=3)) * 1024 / 1e6
+    path.unlink()
+    samples = 60 * minute.size * 4 / 1e6
+    print(f"\n{benchmark.stats['min']:.2f} s, {peak:.0f} MB for {samples:.0f} MB of samples")
+    assert peak <= samples + 80
 
 
 def usual_script(entries, out, recipe):

@@ -62,8 +62,26 @@ def test_models_and_folders_are_described_without_torch(table):
     stored = ModelFile({"classes": ["a", "b"], "scoring": {}}, {"w": np.zeros(1)}, None)
     write_model(model := table.with_name("pump"), stored)
     folder = Path(__file__).parents[1] / "fixtures" / "preprocessed-v1"
-    code = "import sys; sys.modules['torch'] = None; from bearingfast.cli import main; main()"
+    code = "import sys; sys.modules.update(torch=None, sklearn=None)"
+    code += "; from bearingfast.cli import main; main()"
     command = [sys.executable, "-c", code, "info", model, folder, table]
     out = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     assert "classes: a, b" in out
     assert "windows per label: inner = 4, normal = 4" in out
+
+
+def test_units_and_times_are_shown_and_may_be_given(cli, tmp_path):
+    header = "Start: 2024-02-01 10:30\nx (V),y [m/s^2]"
+    np.savetxt(path := tmp_path / "a.csv", [[1.0, 2], [-1, -2]] * 9, "%.1f", ",", header=header)
+    volts = cli("info", path).out.splitlines()[1]
+    assert "rms 1 V, peak 1 V, taken 2024-02-01 10:30:00" in volts
+    assert "rms 2 m/s2" in cli("info", path, "--channel", "y").out
+    assert "rms 10 g" in cli("info", path, "--channel", "x", "--unit", "g", "--scale", 10).out
+
+
+def test_a_route_is_summed_up_with_the_cells_that_make_no_sense(cli, tmp_path):
+    (tmp_path / "manifest.csv").write_text("path,point,time\na,fan,01/02/2024\nb,pump,01/03/2024\n")
+    out = cli("info", tmp_path).out
+    assert "points: 2" in out
+    assert "line 2: time '01/02/2024' is either" in out
+    assert "2024-02-01 00:00:00, 2024-03-01" in cli("info", tmp_path, "--date-order", "dmy").out

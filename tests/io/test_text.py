@@ -567,6 +567,11 @@ def test_the_time_comes_from_the_stamps_or_the_header_where_it_has_one_meaning(t
     assert read(save(text)).time == time
 
 
+def test_a_time_with_two_meanings_is_kept_as_text(save):
+    recording = read(save("Date: 01/02/2024 10:30\n" + CLEAN))
+    assert (recording.time, recording.time_text) == (None, "01/02/2024 10:30")
+
+
 AXES = {
     "time": "{t:.8f}",
     "t": "{t:.5f}",

@@ -37,6 +37,9 @@ def info(
     decimal: Decimal = None,
     unit: Unit = None,
     scale: Scale = None,
+    date_order: Annotated[
+        str | None, typer.Option(metavar="dmy|mdy|ymd", help="For a manifest's dates.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Show a file's channels, with rate, unit, time and signs of trouble, or what a path holds."""
@@ -45,7 +48,7 @@ def info(
     results = []
     for path in paths:
         try:
-            results.append({"path": str(path), **_describe(path, reading)})
+            results.append({"path": str(path), **_describe(path, reading, date_order)})
         except BearingfastError as error:
             complain(error)
         else:
@@ -57,7 +60,7 @@ def info(
         raise typer.Exit(BAD_INPUT)
 
 
-def _describe(path: Path, reading: dict[str, Any]) -> Summary:
+def _describe(path: Path, reading: dict[str, Any], date_order: str | None) -> Summary:
     from bearingfast.deploy.model_file import is_model_file, read_header
     from bearingfast.io.manifest import PREPROCESSED_MARKER, is_manifest, read_manifest
     from bearingfast.io.overview import overview
@@ -67,7 +70,7 @@ def _describe(path: Path, reading: dict[str, Any]) -> Summary:
     if path.is_file() and (path.suffix == ".safetensors" or is_model_file(path)):
         return {"kind": "model", **read_header(path)}
     if path.is_dir() or is_manifest(path):
-        entries = read_manifest(path, **reading)
+        entries = read_manifest(path, date_order=date_order, **reading)
         labels = [entry.label for entry in entries]
         problems = {name: text for e in reversed(entries) for name, text in e.problems.items()}
         return {

@@ -60,7 +60,8 @@ class Channel:
     """Reads the channels in some columns in one pass, where the file interleaves them."""
     unit: str | None = None
     """As the file spells it, whether or not it is one of vibration."""
-    time: Time | None = None
+    time: Time | str | None = None
+    """When it was taken, or the text that says so."""
 
 
 def one_of(channel: Channel, together: Together, column: int) -> Channel:

@@ -97,7 +97,7 @@ def _measure(stream: Stream, place: int, given: Given) -> ChannelOverview:
     where = " (in its worst stretch)" * (len(moments) > 1)
     notes = [f"{trouble}{where}" for trouble in worst.values()] + doubt
     scaled = given.scale is not None
-    time = None if stream.time() is None else str(stream.time())
+    time = str(stream.time() or channel.time or "") or None
     return ChannelOverview(
         channel.name,
         place,

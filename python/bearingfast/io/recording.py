@@ -20,6 +20,8 @@ class Recording(Facts):
         path: The file that it came from.
         channel: Its name in that file.
         tach: A tachometer's pulses, sampled like `signal`.
+        time_text: The time as its file spells it. Where day and month could be swapped, as in
+            "01/02/2024 10:30", `time` is None, and other files' texts may settle the order.
 
     Raises:
         BearingfastError: If `unit` is no acceleration or velocity.
@@ -35,6 +37,7 @@ class Recording(Facts):
     path: Path | None = None
     channel: str | None = None
     tach: Signal | None = field(default=None, kw_only=True, repr=False)
+    time_text: str | None = field(default=None, kw_only=True, repr=False)
 
     # Equal facts do not make two recordings the same.
     __eq__, __hash__ = object.__eq__, object.__hash__
@@ -66,6 +69,7 @@ def load_recordings(
             tach=signals[-1] if tach else None,
             unit=unit,
             time=stream.time(),
+            time_text=stream.channel.time if isinstance(stream.channel.time, str) else None,
         )
         for stream, signal, unit in zip(streams, signals, units, strict=False)
     ]

@@ -13,6 +13,7 @@ from bearingfast.io.clock import Clock
 from bearingfast.io.facts import Time
 from bearingfast.io.limits import MAX_SAMPLES, MAX_STREAMED_SAMPLES, check_size
 from bearingfast.io.rates import Rate, check_rate, settle
+from bearingfast.io.times import parse_times
 from bearingfast.io.units import find_unit, parse_unit
 
 
@@ -90,7 +91,12 @@ class Stream:
         return settle(self.stated_rates(), self._given.sample_rate)
 
     def time(self) -> Time | None:
-        return self.channel.time or (self._clock.start() if self._clock else None)
+        """When it was taken, if the file says so in a way that has one meaning."""
+        stated = self.channel.time
+        time = parse_times([stated])[0] if isinstance(stated, str) else stated
+        if isinstance(time, BearingfastError):
+            return None
+        return time or (self._clock.start() if self._clock else None)
 
     def unit(self) -> str | None:
         """The canonical unit. The file's own no longer holds for scaled samples."""

@@ -108,12 +108,10 @@ def times_in_names(
     return [times.get(name) for name in names]
 
 
-def stated_time(text: str) -> datetime | None:
-    """The date and time of day in a line of a file's header, if it has only one meaning."""
+def find_stamp(text: str) -> str | None:
+    """The date with a time of day in a line of a file's header, for `parse_times`."""
     match = _STAMP.search(text[:200])
-    meanings = set(_readings(match).values()) if match and match["h"] else set()
-    time = meanings.pop() if len(meanings) == 1 else None
-    return time if isinstance(time, datetime) else None
+    return match[0] if match and match["h"] and _readings(match) else None
 
 
 def _bare_number(text: str) -> str:

@@ -12,7 +12,7 @@ import soundfile
 from bearingfast.errors import BearingfastError
 from bearingfast.io.channel import PART_LENGTH, Channel, Part, one_of
 from bearingfast.io.rates import Rate
-from bearingfast.io.times import stated_time
+from bearingfast.io.times import find_stamp
 from bearingfast.io.units import STANDARD_GRAVITY, find_unit
 
 _CUT_SHORT = "is cut short: it holds fewer samples than its header declares; copy it again"
@@ -45,7 +45,7 @@ def channels(path: Path) -> Iterator[list[Channel]]:
             if count < sound.frames:
                 raise BearingfastError(_CUT_SHORT)
 
-        time = stated_time(f"{taken[:10]} {taken[10:]}") or stated_time(sound.date)
+        time = find_stamp(f"{taken[:10]} {taken[10:]}") or find_stamp(sound.date)
         shared = Channel(
             "", sound.frames, list, (Rate(float(sound.samplerate), "its header"),), time=time
         )

@@ -11,7 +11,7 @@ from bearingfast.io.channel import Channel, Part
 from bearingfast.io.columns import SPECTRUM, is_other_axis
 from bearingfast.io.limits import MAX_LOADED_BYTES, check_size
 from bearingfast.io.rates import TimeAxis, rate_from_step, time_unit
-from bearingfast.io.times import stated_time
+from bearingfast.io.times import find_stamp
 
 _GENERAL_OR_TIME_RESPONSE, _REAL, _UNKNOWN_OR_TIME_AXIS = (0, 1), (2, 4), (0, 1, 17)
 
@@ -51,7 +51,7 @@ def channels(path: Path) -> Iterator[list[Channel]]:
                     None if even else TimeAxis("abscissa", unit),
                     tuple(names[1:]),
                     unit=record["ordinate_axis_units_lab"].removeprefix("NONE") or None,
-                    time=stated_time(record["id3"]),
+                    time=find_stamp(record["id3"]),
                 )
             )
     if not found:

@@ -23,7 +23,7 @@ from bearingfast.io.text.layout import Layout, find_layout
 from bearingfast.io.text.names import column_titles
 from bearingfast.io.text.rows import Block, Columns, parse
 from bearingfast.io.text.source import Text
-from bearingfast.io.times import stated_time
+from bearingfast.io.times import find_stamp
 from bearingfast.io.units import unit_in_title
 
 _STAMP_PERIOD = 43_200
@@ -96,7 +96,7 @@ def table_channels(text: Text, decimal: str | None, name: str) -> list[Channel]:
         if roles.counter is not None
         else None,
         estimated=True,
-        time=("stamp" in layout.kinds and stated_time(" ".join(rows[0]))) or header_time(above),
+        time=("stamp" in layout.kinds and find_stamp(" ".join(rows[0]))) or header_time(above),
     )
     return [
         replace(

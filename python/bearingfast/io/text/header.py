@@ -1,12 +1,11 @@
 """What the lines above a table say of the sample rate and the time."""
 
 import re
-from datetime import datetime
 from itertools import pairwise, zip_longest
 
 from bearingfast.io.rates import Rate, named_rate
 from bearingfast.io.text.cells import BLANKS, NUMBER, decimal_mark, split, to_number
-from bearingfast.io.times import stated_time
+from bearingfast.io.times import find_stamp
 
 _SETTING = re.compile(
     r"""\b([^\W\d][^\d=:,;\t|"]{0,60}?)["\s]*[=:,;\t|\s]["\s=:,;|]*"""
@@ -18,11 +17,11 @@ _WHEN = re.compile(
 )
 
 
-def header_time(above: list[str]) -> datetime | None:
+def header_time(above: list[str]) -> str | None:
     """The time in lines such as `Start time: ...`, or in a line `Date` and a line `Time`."""
     values = [line[when.end() :] for line in above[:256] if (when := _WHEN.match(line[:200]))]
     values = [re.sub(r'[\t;"]+|,(?!\d{3})', " ", value).strip() for value in values]
-    return next(filter(None, map(stated_time, (*values, " ".join(values)))), None)
+    return next(filter(None, map(find_stamp, (*values, " ".join(values)))), None)
 
 
 def header_rates(above: list[str], separator: str, decimal: str) -> tuple[Rate, ...]:

@@ -102,9 +102,9 @@ def find_layout(lines: list[str], decimal: str | None) -> Layout | None:
 
 
 def _find_separator(body: list[str]) -> Layout:
-    joints = [joint for line in body if (joint := re.match(_JOINT, line))]
+    joints = [found for line in body if (found := re.match(_JOINT, line))]
     if len(joints) > len(body) / 2:
-        joint, rests = joints[0][2], [joint.string[joint.end() :] for joint in joints]
+        joint, rests = joints[0][2], [own.string[own.end() :] for own in joints]
         separator = _separator(rests)
         # Before a lone value, such as `1,5`, whatever can part columns does.
         lone = all(map(NUMBER.fullmatch, rests)) and not any(re.search(r"\..*,", r) for r in rests)

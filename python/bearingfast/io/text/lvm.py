@@ -14,7 +14,7 @@ from bearingfast.io.text.cells import NUMBER, TIME_OF_DAY, to_number
 from bearingfast.io.text.layout import Layout
 from bearingfast.io.text.rows import parse
 from bearingfast.io.text.source import Text
-from bearingfast.io.times import stated_time
+from bearingfast.io.times import find_stamp
 
 _Header = dict[str, list[str]]
 
@@ -102,7 +102,7 @@ def channels(text: Text, name: str) -> list[Channel]:
                 one_of(channel, together, place),
                 time_axis=TimeAxis("X_Value", unit or (1.0 if rates else None)) if clock else None,
                 unit=setting(header, "Y_Unit_Label", place) or None,
-                time=stated_time(when),
+                time=find_stamp(when),
             )
         )
     return found

@@ -154,6 +154,7 @@ class _Follower:
             any(cells[len(layout.kinds) :][:1]) and layout.kinds[-1] != "text"
         ):
             problem = f"has {len(cells)} cell(s) where the other rows have {len(layout.kinds)}"
+            problem += f" ({line.decode(errors='replace').strip()[:40]!r})"
         elif cells[place]:
             problem = f"column {place + 1} holds {cells[place][:40]!r}, which is not a number"
         else:
