@@ -42,19 +42,20 @@ def paper_windows(data):
 def race(benchmark, request):
     """Time `ours` beside the fastest of `peers`, report the ratio, and hold it to `target`.
 
-    Every side is called once to warm up, and is then given the best of the same number of rounds:
-    `rounds`, or as many as the slowest fits in `budget` seconds. A peer is a function, or the
-    seconds of each of its `rounds`. `facts` go into the benchmark's JSON.
+    Every side is given the best of the same number of rounds: `rounds`, or as many as the slowest
+    fits in `budget` seconds. A peer is a function, or the seconds of each of its `rounds`. `facts`
+    go into the benchmark's JSON.
     """
 
     def run(ours, peers, *, target=1.0, budget=0.1, rounds=None, **facts):
-        slowest = max(timeit(side, number=1) for side in (*peers.values(), ours) if callable(side))
-        rounds = rounds or int(np.clip(budget / slowest, 3, 2000))
+        if rounds is None:
+            slowest = max(timeit(side, number=1) for side in (*peers.values(), ours))
+            rounds = int(np.clip(budget / slowest, 3, 2000))
         times = {
             name: min(repeat(peer, number=1, repeat=rounds) if callable(peer) else peer)
             for name, peer in peers.items()
         }
-        benchmark.pedantic(ours, rounds=rounds, warmup_rounds=1)
+        benchmark.pedantic(ours, rounds=rounds)
         peer, seconds = min(times, key=times.get), benchmark.stats.stats.min
         ratio = times[peer] / seconds
         benchmark.extra_info.update(

@@ -191,6 +191,8 @@ def test_knn_graph(kind, n, threads, signals, race, tmp_path):
         "faiss": partial(faiss.knn, x, x, 11),
         "scikit-learn": lambda: NearestNeighbors(n_neighbors=10).fit(x).kneighbors(),
     }
+    if n > 4000:
+        del peers["torch"]  # never the fastest here, and it would double the wait
     megabytes = megabytes_beyond_input("bf.knn_graph(x)", x, tmp_path)
     torch.set_num_threads(threads)
     with threadpool_limits(threads):
