@@ -292,6 +292,13 @@ def test_a_comma_in_a_scale_is_a_decimal_mark_only_among_semicolons(manifest):
         read_manifest(manifest)[0].require("scale")
 
 
+def test_two_columns_named_unit_trouble_only_whoever_uses_the_unit(manifest):
+    manifest.write_text("path,label,load,unit,speed,unit\na.csv,x,1,hp,30,Hz\n")
+    (entry,) = read_manifest(manifest)
+    with pytest.raises(BearingfastError, match="two columns named unit"):
+        entry.require("label", "unit")
+
+
 def test_subfolders_may_be_points_and_a_flat_folder_is_one(tmp_path):
     for name in ("fan/2024/a.wav", "fan/b.wav", "test/a.wav"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

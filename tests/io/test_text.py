@@ -673,8 +673,13 @@ def test_a_spectrum_without_a_header_is_refused(row, tone, save):
 
 @pytest.mark.parametrize(
     "signal",
-    [2048 + 50 * X**3, np.where(np.arange(N) % 60 < 2, 5, 0.1) + X / 100, np.ones(N)],
-    ids=["counts about an offset", "pulses", "silence"],
+    [
+        2048 + 50 * X**3,
+        np.where(np.arange(N) % 60 < 2, 5, 0.1) + X / 100,
+        np.ones(N),
+        np.r_[9, 1 + X[1:] / 5],
+    ],
+    ids=["counts about an offset", "pulses", "silence", "a knock above gravity"],
 )
 def test_a_signal_above_zero_is_no_spectrum(signal, save):
     assert len(read(save("\n".join(map(str, signal))), sample_rate=RATE).signal) == N

@@ -95,16 +95,18 @@ def _rises_evenly(steps: NDArray[np.float64]) -> bool:
     return bool(abs(first.mean() - last.mean()) <= 5 * roughness + 0.005 * usual)
 
 
-def _are_magnitudes(head: NDArray[Any]) -> bool:
+def _are_magnitudes(head: NDArray[Any], *, has_axis: bool) -> bool:
     """Vibration swings both ways about its offset, and pulses have flat tops, unlike spectra."""
     head = head[np.isfinite(head)].astype(np.float64)
-    if len(head) < 64 or (low := head.min()) < 0:
+    if len(head) < 64 or head.min() < 0:
         return False
-    middle, high = np.median(head), head.max()
-    peaks = np.count_nonzero(head > 0.9 * high) <= max(3, 0.005 * len(head))
-    # The magnitudes of white noise, the flattest spectrum, reach twice as far up as down.
-    lopsided = high - middle > 1.7 * (middle - low) > 0
-    return bool(peaks and lopsided and (low < middle / 3 or high > 3 * middle))
+    # Percentiles, so that one knock does not count.
+    low, middle, high, top = np.percentile(head, [2, 50, 98, 100])
+    peaks = np.count_nonzero(head > 0.9 * top) <= max(3, 0.005 * len(head))
+    # The magnitudes of white noise, the flattest spectrum, reach 1.7 times as far up as down.
+    lopsided = high - middle > 1.3 * (middle - low) > 0 and low < middle / 3
+    averaged = has_axis and top > 3 * middle > 3 * low
+    return bool(peaks and (lopsided or averaged))
 
 
 @np.errstate(all="ignore")
@@ -151,14 +153,12 @@ def find_roles(columns: Sequence[Column]) -> Roles:
     # Without names, only steps too fine for anything but seconds speak against a spectrum.
     timed = any(np.median(steps[i]) < 1 / LEAST_RATE_IN_SECONDS for i in axes if len(steps[i]))
     nameless = all(_NAMELESS.fullmatch(column.name) and not column.time_axis for column in columns)
-    suspects = signals[:1] if axes or counters else signals
-    if (
-        nameless
-        and not timed
-        and suspects
-        and all(_are_magnitudes(columns[i].head) for i in suspects)
-    ):
-        spectrum = f"{SPECTRUM} (it has no header, and its values only peak upward from zero)"
+    has_axis = bool(axes or counters)
+    suspects = [columns[i].head for i in signals[: 1 if has_axis else None]] * (
+        nameless and not timed
+    )
+    if suspects and all(_are_magnitudes(head, has_axis=has_axis) for head in suspects):
+        spectrum = f"{SPECTRUM} (its unnamed values only peak upward from zero; else name them)"
     # Beside a fine clock, one that ticks in whole seconds adds nothing.
     fine = {i: axis for i, axis in axes.items() if np.all(steps[i] != 0)}
     return Roles(signals, fine or axes, tuple(rates), spectrum, next(iter(counters), None))

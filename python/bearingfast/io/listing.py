@@ -51,7 +51,7 @@ _NO = re.compile(r"(?i)no?|f(alse)?|0|nein|falsch|non|faux|falso")
 
 
 def read_listing(path: Path, date_order: str | None) -> list[Entry]:
-    table = read_table(path, COLUMNS, key="path")
+    table = read_table(path, COLUMNS, key="path", may_repeat=COLUMNS.keys() - _NOT_EXTRA)
     if not table.rows:
         raise BearingfastError("lists no recordings; add one row for each file")
     locate = partial(_locate, path.parent, names_in=cache(_names_in))
@@ -131,7 +131,7 @@ def _facts(
         speeds = tuple(_quantity("rpm", end, "rpm|r/min|1/min", table.separator)[0] for end in ends)
         stated |= {"rpm": speeds[0]} if len(speeds) == 1 else {"rpm_range": speeds}
 
-    problems = {}
+    problems = {name: f"has two columns named {name}; remove one" for name in table.repeated}
     scale = partial(_scale, separator=table.separator)
     parsers: dict[str, Callable[[Row, str], object]]
     parsers = {"label": _required, "unit": _unit, "scale": scale, "repaired": _yes_or_no}

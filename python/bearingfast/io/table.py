@@ -5,7 +5,7 @@ import io
 import math
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -65,14 +65,18 @@ class Table:
         names: How the header spells each column that was asked for and found.
         rows: Those that are not blank, comments or the header again.
         separator: What parts the cells; "" in a workbook.
+        repeated: The columns of `may_repeat` that the header names twice. They are not in `names`.
     """
 
     names: Mapping[str, str]
     rows: list[Row]
     separator: str
+    repeated: Collection[str] = ()
 
 
-def read_table(path: Path, columns: Mapping[str, str], *, key: str) -> Table:
+def read_table(
+    path: Path, columns: Mapping[str, str], *, key: str, may_repeat: Collection[str] = ()
+) -> Table:
     """Read a table from delimited text or a workbook. Errors do not name the file.
 
     Args:
@@ -80,6 +84,7 @@ def read_table(path: Path, columns: Mapping[str, str], *, key: str) -> Table:
         columns: For each column wanted, a pattern of its other names in lower-case words, or "".
             Its own name wins, in any letter case and spacing.
         key: The column that the header must have. Titles may stand above it.
+        may_repeat: Columns that the header may name twice, for the caller to judge.
 
     Raises:
         BearingfastError: If no row names `key`, or a row has more cells than the header.
@@ -88,7 +93,11 @@ def read_table(path: Path, columns: Mapping[str, str], *, key: str) -> Table:
     found = _find_header(raw := path.read_bytes(), columns, key)
     if found is None:
         raise BearingfastError(f"no header row names {key}; give a table with a column {key}")
-    places, header, separator, rest = found
+    named, header, separator, rest = found
+    repeated = [name for name, own in named.items() if len(own) > 1]
+    if twice := [name for name in repeated if name not in may_repeat]:
+        raise BearingfastError(f"has two columns named {twice[0]}; remove one")
+    places = {name: own[0] for name, own in named.items() if name not in repeated}
     rows = []
     for line, cells in rest:
         remark = cells and cells[0].startswith(("#", "```")) and not any(cells[1:])
@@ -108,7 +117,7 @@ def read_table(path: Path, columns: Mapping[str, str], *, key: str) -> Table:
         written = {name: cell for name, cell in zip(header, cells, strict=False) if name}
         rows.append(Row(line, {name: cells[place] for name, place in places.items()}, written))
     _check_encoding(path, raw, rows)
-    return Table({name: header[place] for name, place in places.items()}, rows, separator)
+    return Table({name: header[place] for name, place in places.items()}, rows, separator, repeated)
 
 
 def has_header(path: Path, columns: Mapping[str, str], *, key: str) -> bool:
@@ -125,7 +134,7 @@ def has_header(path: Path, columns: Mapping[str, str], *, key: str) -> bool:
 
 def _find_header(
     raw: bytes, columns: Mapping[str, str], key: str
-) -> tuple[dict[str, int], list[str], str, _Lines] | None:
+) -> tuple[dict[str, list[int]], list[str], str, _Lines] | None:
     """The row that names the most columns, with their places, its separator and the rows below."""
     candidates = []
     for separator, lines in _ways_to_split(raw):
@@ -137,16 +146,15 @@ def _find_header(
     return max(candidates, key=lambda found: len(found[0]), default=None)
 
 
-def _find_columns(header: Sequence[str], columns: Mapping[str, str]) -> dict[str, int]:
-    """The place of each wanted column that a row names."""
+def _find_columns(header: Sequence[str], columns: Mapping[str, str]) -> dict[str, list[int]]:
+    """The places of each wanted column that a row names."""
     keys = [words(cell[:200].lower() if cell.isupper() else cell[:200]) for cell in header]
     places = {}
     for name, others in columns.items():
         found = [i for i, key in enumerate(keys) if key == words(name)]
-        if len(found) > 1:
-            raise BearingfastError(f"has two columns named {name}; remove one")
-        if found := found or [i for i, key in enumerate(keys) if key and re.fullmatch(others, key)]:
-            places[name] = found[0]
+        found = found or [i for i, key in enumerate(keys) if key and re.fullmatch(others, key)][:1]
+        if found:
+            places[name] = found
     return places
 
 
