@@ -98,6 +98,8 @@ def _diagnose_entry(bearings: Bearings, pulses_per_turn: int, entry: "Entry") ->
             raise BearingfastError(f"pulses_per_turn is {own!r}; write a whole number")
         pulses_per_turn = int(re.split("[.,]", own)[0])
     signal, axes = _stacked(entry.read_channels())
+    if "time" in entry.problems:  # It is only shown, so it may stay as it was written.
+        axes = [replace(axis, time=None, time_text=entry.extra.get("time")) for axis in axes]
     first = axes[0]
     result = physics.diagnose(
         signal,

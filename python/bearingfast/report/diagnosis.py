@@ -100,7 +100,7 @@ def _figure(value: float | None) -> str:
 def _time(recording: Recording) -> str:
     if isinstance(time := recording.time, datetime):
         return f"{time:%Y-%m-%d %H:%M %Z}".strip().removesuffix(" 00:00")
-    return "" if time is None else f"{time:,.10g} s"
+    return recording.time_text or "" if time is None else f"{time:,.10g} s"
 
 
 def _facts(axes: Sequence[Recording], diagnosis: Diagnosis) -> str:
