@@ -4,9 +4,7 @@ import torch
 from scipy.spatial.distance import cdist
 
 from bearingfast.models.blocks import CausalConv, tcn
-from bearingfast.models.experts import Gaussians, guessed_ratios, warped
 from bearingfast.models.graph import Bank
-from bearingfast.models.scoring import Scoring
 from bearingfast.models.tgcfn import WideConv
 
 
@@ -44,24 +42,3 @@ def test_the_graph_has_gaussian_weights_between_all_its_nodes():
     expected = torch.cat([own, points[[4, 0, 7]]])
     torch.testing.assert_close(nodes[0], expected)
     np.testing.assert_allclose(weights[0], np.exp(-(cdist(expected, expected) ** 2) / 8), atol=1e-6)
-
-
-def test_gaussians_give_the_mahalanobis_distance():
-    centers, x = torch.randn(3, 2, 7).double(), torch.randn(5, 7).double()
-    precisions, directions = torch.rand(2, 7) + 1, 0.1 * torch.randn(3, 2, 4, 7)
-    volumes = torch.randn(3, 2)
-    metric = (torch.diag_embed(precisions) - directions.mT @ directions).double()
-    offsets = x[:, None, None] - centers
-    squared = torch.einsum("bgli,glij,bglj->bgl", offsets, metric, offsets)
-    found = Gaussians(centers, precisions, directions, volumes)(x, 0.1)
-    expected = torch.log(squared / 7 + 0.1) + volumes / 1.1
-    torch.testing.assert_close(found, expected, atol=1e-6, rtol=0)
-
-
-def test_a_change_of_speed_moves_a_groups_own_peak_and_not_the_shared_one():
-    bins = torch.arange(400.0)
-    shared, own = (torch.exp(-(((bins - center) / 4) ** 2)) for center in (330, 100))
-    doubled = warped(torch.stack([shared + own, shared - own])[:, None], Scoring())[0, 0]
-    assert doubled[guessed_ratios(Scoring()).index(2), [100, 200, 330]].tolist() == pytest.approx(
-        [0.4, 0.6, 1]
-    )

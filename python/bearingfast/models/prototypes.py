@@ -1,18 +1,22 @@
-"""Noise-matched prototypes of the log spectrum, and whether a window resembles any of them.
+"""Noise-matched prototypes of the log spectrum, and a window's distances from them.
 
-Everything here is float64: small differences of large dot products decide the class, and they
-must not depend on the size of the batch.
+Forward passes in this package reshape with plain numbers, never with sizes read from their
+input: each such reading would be several more steps in the exported graph.
 """
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from bearingfast.models.scoring import Scoring
+from bearingfast.models.scoring import Lifter, Scoring
 
 NOISE_LEVELS_DB = (math.inf, *(22 - 2.5 * step for step in range(13)))
+"""Signal-to-noise ratios, from clean to where the development sets' faults drown."""
+LEAST_DISTANCE = 1e-4
+"""Above the rounding of float32, so that a window that equals a prototype has a steady log."""
 
 
 def cepstral_basis(n_bins: int, scoring: Scoring) -> Tensor:
@@ -20,44 +24,55 @@ def cepstral_basis(n_bins: int, scoring: Scoring) -> Tensor:
 
     Low lags hold the spectrum's tilt, middle ones its resonances, high ones its lines.
     """
-    n_lags = min(int(scoring.lag_share * n_bins), scoring.most_lags)
+    return _cosines(n_bins, min(int(scoring.lag_share * n_bins), scoring.most_lags))
+
+
+@lru_cache(maxsize=1)
+def _cosines(n_bins: int, n_lags: int) -> Tensor:
     lags = torch.arange(1, n_lags + 1, dtype=torch.float64)
     bins = torch.arange(n_bins, dtype=torch.float64) + 0.5
-    return torch.cos(math.pi / n_bins * bins[:, None] * lags) * math.sqrt(2 / n_bins)
+    return (torch.cos(math.pi / n_bins * bins[:, None] * lags) * math.sqrt(2 / n_bins)).float()
 
 
-def shapes(cepstra: Tensor, scoring: Scoring) -> Tensor:
-    """The broad shape of a spectrum, which a change of load leaves in place."""
-    return _lifter(cepstra, *scoring.shape_lags)
+class View(nn.Module):
+    """A band of lags, scaled so that squared distances in it are per bin of the log spectrum."""
 
+    gains: Tensor
 
-def details(cepstra: Tensor, scoring: Scoring) -> Tensor:
-    """The resonances of a spectrum, without its tilt."""
-    return _lifter(cepstra, *scoring.detail_lags)
+    def __init__(self, lifter: Lifter, basis: Tensor) -> None:
+        super().__init__()
+        fade_below, drop_from = lifter
+        self.n_lags = min(drop_from, basis.shape[1])
+        lags = torch.arange(1, self.n_lags + 1, dtype=torch.float32) + 0.5
+        gains = torch.rsqrt(len(basis) * (1 + (fade_below / lags) ** 2))
+        self.register_buffer("gains", gains, persistent=False)
 
-
-def _lifter(cepstra: Tensor, fade_below: int, drop_from: int) -> Tensor:
-    kept = cepstra[..., :drop_from]
-    lag = torch.arange(1, kept.shape[-1] + 1, dtype=kept.dtype) + 0.5
-    return kept / torch.sqrt(1 + (fade_below / lag) ** 2)
+    def forward(self, cepstra: Tensor) -> Tensor:
+        return cepstra[..., : self.n_lags] * self.gains
 
 
 class Centers(nn.Module):
-    """Squared distances from (batch, features) to fixed points of shape (..., features)."""
+    """Squared distances, times `scale`, from (batch, features) to points (..., features)."""
 
     scaled: Tensor
     norms: Tensor
 
-    def __init__(self, points: Tensor) -> None:
+    def __init__(self, points: Tensor, scale: float = 1.0) -> None:
         super().__init__()
-        self.layout = points.shape[:-1]
+        self.layout, self.scale = tuple(points.shape[:-1]), scale
         flat = points.flatten(0, -2)
-        self.register_buffer("scaled", (-2 * flat).T.contiguous(), persistent=False)
-        self.register_buffer("norms", flat.square().sum(dim=1), persistent=False)
+        self.register_buffer("scaled", (-2 * scale * flat).T.contiguous(), persistent=False)
+        self.register_buffer("norms", scale * flat.square().sum(dim=1), persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        squared = torch.addmm(self.norms, x, self.scaled) + x.square().sum(dim=1, keepdim=True)
-        return squared.unflatten(1, self.layout)
+        own = energy(x) if self.scale == 1 else self.scale * energy(x)
+        squared = torch.addmm(self.norms, x, self.scaled) + own
+        return squared.clamp(min=LEAST_DISTANCE).reshape(-1, *self.layout)
+
+
+def energy(x: Tensor) -> Tensor:
+    """The sum of squares along the last axis, which is kept."""
+    return (x * x).sum(dim=-1, keepdim=True)
 
 
 class Match(NamedTuple):
@@ -66,15 +81,15 @@ class Match(NamedTuple):
     cepstra: Tensor
     """(batch, lags)"""
     spectrum: Tensor
-    """(batch, groups, levels): mean squared difference of the log spectra."""
+    """(batch, groups, levels): the mean squared difference of the log spectra."""
     shape: Tensor
-    """The same for their `shapes`."""
+    """The same for their broad shapes, which a change of load leaves in place."""
     detail: Tensor
-    """The same for their `details`."""
+    """The same for their resonances, without the tilt."""
     correlation: Tensor
-    """How well the details correlate, from -1 to 1. Noise has none."""
+    """(batch, groups): how well the resonances correlate at best, from -1 to 1. Noise has none."""
     peak: Tensor
-    """(batch,): the log of the strongest bin's share of the power. A tone's is large."""
+    """(batch, 1): the log of the strongest bin's share of the power. A tone's is large."""
     peak_bin: Tensor
 
 
@@ -89,34 +104,41 @@ class Prototypes(nn.Module):
     members: Tensor
     """(classes, groups): whether a group belongs to a class."""
     basis: Tensor
+    rosters: Tensor
+    """(classes, most groups): each class's groups, with the last repeated to fill the row."""
 
     def __init__(self, means: Tensor, members: Tensor, scoring: Scoring) -> None:
         super().__init__()
-        self.scoring = scoring
+        self.scoring, self.n_classes = scoring, len(members)
         self.register_buffer("means", means)
         self.register_buffer("members", members)
         self.register_buffer("basis", cepstral_basis(means.shape[2], scoring), persistent=False)
-        self.spectrum = Centers(means.double())
-        self.shape = Centers(shapes(self.cepstra(), scoring))
-        self.detail = Centers(details(self.cepstra(), scoring))
-
-    def cepstra(self) -> Tensor:
-        return self.means.double() @ self.basis
+        places = torch.arange(int(members.sum(dim=1).max()))
+        rosters = [row.nonzero()[places.clamp(max=row.sum() - 1), 0] for row in members]
+        self.register_buffer("rosters", torch.stack(rosters), persistent=False)
+        self.one_group_each = self.rosters.flatten().tolist() == list(range(len(members)))
+        self.shapes = View(scoring.shape_lags, self.basis)
+        self.details = View(scoring.detail_lags, self.basis)
+        cepstra = means @ self.basis
+        self.spectrum = Centers(means, 1 / means.shape[2])
+        self.shape, self.detail = Centers(self.shapes(cepstra)), Centers(self.details(cepstra))
 
     def forward(self, log_spectra: Tensor) -> Match:
-        spectra = log_spectra.double()
-        cepstra = spectra @ self.basis
-        resonances = details(cepstra, self.scoring)
-        detail = self.detail(resonances)
-        own = resonances.square().sum(dim=1)[:, None, None]
-        theirs = self.detail.norms.view(self.detail.layout)
-        correlation = (own + theirs - detail) / (2 * torch.sqrt(own * theirs)).clamp(min=1e-6)
-        distances = (self.spectrum(spectra), self.shape(shapes(cepstra, self.scoring)), detail)
-        spectrum, shape, detail = (d / spectra.shape[1] + 1e-6 for d in distances)
-        peak, peak_bin = log_spectra.log_softmax(dim=1).max(dim=1)
+        cepstra = log_spectra @ self.basis
+        resonances = self.details(cepstra)
+        detail, own = self.detail(resonances), energy(resonances)
+        theirs = self.detail.norms.view(self.detail.layout) + 1e-12
+        overlap = ((own[:, None] + theirs - detail) / (2 * theirs.sqrt())).amax(dim=2)
+        correlation = overlap / own.sqrt().clamp(min=LEAST_DISTANCE**0.5)
+        peak, peak_bin = log_spectra.log_softmax(dim=1).max(dim=1, keepdim=True)
+        spectrum, shape = self.spectrum(log_spectra), self.shape(self.shapes(cepstra))
         return Match(cepstra, spectrum, shape, detail, correlation, peak, peak_bin)
 
-    def per_class(self, values: Tensor) -> Tensor:
-        """The least of (batch, groups, ...) over each class's groups: (batch, classes)."""
-        per_group = values.flatten(2).amin(dim=2)
-        return torch.where(self.members, per_group[:, None], 1e30).amin(dim=2)
+    def least(self, values: Tensor) -> Tensor:
+        """The least of (batch, groups) or (batch, groups, levels) in each class."""
+        values = values.amin(dim=2) if values.dim() == 3 else values
+        return values if self.one_group_each else values[:, self.rosters].amin(dim=2)
+
+    def most(self, values: Tensor) -> Tensor:
+        """The greatest of (batch, groups) in each class."""
+        return values if self.one_group_each else values[:, self.rosters].amax(dim=2)

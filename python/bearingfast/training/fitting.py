@@ -7,18 +7,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bearingfast.io.quality import at_extremes
 from bearingfast.models.experts import Experts, Gaussians
+from bearingfast.models.familiarity import Familiarity
 from bearingfast.models.graph import Bank
 from bearingfast.models.prototypes import Prototypes
-from bearingfast.models.scoring import VERSION_1, Scoring
+from bearingfast.models.scoring import Scoring
 from bearingfast.models.table import ARCHITECTURES
-from bearingfast.models.whole import Familiarity, WholeModel
+from bearingfast.models.trust import Contrast, Trust
+from bearingfast.models.whole import WholeModel
 from bearingfast.training import fit_spectral
 from bearingfast.training.fit_network import Examples, build_network, fit_network
+from bearingfast.training.groups import draw_groups
 from bearingfast.training.loop import History, Progress
 from bearingfast.training.recipes import Recipe
-from bearingfast.training.runtime import Device
+from bearingfast.training.runtime import Device, one_thread
 
 
 def fit_model(
@@ -33,14 +35,16 @@ def fit_model(
 ) -> tuple[WholeModel, History]:
     spectral_rng, network_rng = np.random.default_rng(seed).spawn(2)
     architecture, pipeline = ARCHITECTURES.get(model), recipe.pipeline
-    groups = fit_spectral.draw_groups(
-        pipeline, examples.windows, examples.targets, spectral_rng, split=architecture is not None
-    )
-    prototypes = fit_spectral.fit_prototypes(groups)
-    experts = fit_spectral.fit_experts(pipeline, groups, prototypes) if recipe.experts else None
-    sharpness = 1.0
-    if recipe.experts or architecture is None:
-        sharpness = fit_spectral.fit_sharpness(pipeline, groups, experts=recipe.experts)
+    with one_thread():
+        groups = draw_groups(pipeline, examples, spectral_rng, split=architecture is not None)
+        prototypes, experts, sharpness = fit_spectral.fit_prototypes(groups), None, 1.0
+        if recipe.experts:
+            speeds = fit_spectral.fit_speeds(pipeline, examples, groups)
+            experts = fit_spectral.fit_experts(pipeline, groups, prototypes, speeds)
+        if recipe.experts or architecture is None:
+            sharpness = fit_spectral.fit_sharpness(pipeline, groups, experts=recipe.experts)
+        familiarity = fit_spectral.fit_familiarity(examples, groups, prototypes)
+        trust = fit_spectral.fit_trust(groups, prototypes)
     network, bank, history = None, None, History()
     if architecture:
         network, bank, history = fit_network(
@@ -58,11 +62,9 @@ def fit_model(
         bank=bank,
         prototypes=prototypes,
         experts=experts,
-        familiarity=fit_spectral.fit_familiarity(
-            groups, prototypes, at_extremes(examples.windows), examples.targets
-        ),
+        familiarity=familiarity,
+        trust=trust,
         sharpness=torch.tensor(sharpness),
-        group_rpm=None if examples.rpm is None else torch.full((len(groups),), torch.nan),
     )
     return whole.eval(), history
 
@@ -84,8 +86,7 @@ def restore_model(
         return {k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)}
 
     architecture = ARCHITECTURES.get(model)
-    constants = VERSION_1 if scoring is None else Scoring.from_dict(scoring)
-    prototypes = Prototypes(**part("prototypes."), scoring=constants)
+    prototypes = Prototypes(**part("prototypes."), scoring=Scoring.from_dict(scoring or {}))
     network = None
     if architecture:
         # Built without memory, so that the file's own tensors bound what loading allocates.
@@ -95,7 +96,12 @@ def restore_model(
     experts = None
     if recipe.experts:
         gaussians = Gaussians(**part("experts.gaussians."))
-        experts = Experts(prototypes, gaussians, state["experts.burst_means"])
+        speeds = part("experts.speeds.")
+        experts = Experts(prototypes, gaussians, state["experts.burst_means"], speeds)
+    trust = None
+    if part("trust."):
+        contrast = Contrast(prototypes, **part("trust.contrast."))
+        trust = Trust(prototypes, contrast, state["trust.contrast_limits"])
     return WholeModel(
         architecture,
         network=network,
@@ -105,6 +111,6 @@ def restore_model(
         prototypes=prototypes,
         experts=experts,
         familiarity=Familiarity(**part("familiarity.")),
+        trust=trust,
         sharpness=state["sharpness"],
-        group_rpm=state.get("group_rpm"),
     ).eval()
