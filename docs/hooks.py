@@ -16,6 +16,8 @@ PACKAGE = "bearingfast"
 # Public, beside the names in `bearingfast.__all__`. A module stands for all that it documents.
 DEEP_NAMES = [
     "datasets.downloads.fetch",
+    "datasets.plant.simulate_plant",
+    "datasets.plant.write_route",
     "datasets.simulator.simulate",
     "deploy.export.export_onnx",
     "evaluation.holdout.train",
@@ -26,6 +28,7 @@ DEEP_NAMES = [
     "features.preprocess.preprocess",
     "features.store.Store",
     "features.torch_data.WindowDataset",
+    "history.write_csv",
     "io.arrays.from_arrays",
     "io.quality.troubles",
     "io.read_channels",
@@ -34,6 +37,7 @@ DEEP_NAMES = [
     "physics.levels.measure_levels",
     "report.plots",
     "report.signal_plots",
+    "report.trend.trend_page",
     "training.prediction.predict_recording",
     "training.recipes.Recipe",
 ]

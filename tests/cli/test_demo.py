@@ -9,6 +9,9 @@ def test_the_demo_does_the_whole_job_and_keeps_earlier_results(cli, tmp_path, mo
         assert finding in answers[f"{state}.wav"]
     assert "unfamiliar" in answers["outer_on_another_machine.wav"]
 
+    assert "pump 1, drive end: act since" in first.out
+    assert "outer race damage" in (tmp_path / "bearingfast-demo/trend.html").read_text("utf-8")
+
     page = tmp_path / "bearingfast-demo/report.html"
     assert "Simulated data" in page.read_text(encoding="utf-8")
     page.write_text("annotated")

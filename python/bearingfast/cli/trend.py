@@ -1,5 +1,5 @@
 import json
-from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +19,7 @@ from bearingfast.cli.common import (
     Scale,
     Scheduler,
     Unit,
+    files_of,
     note,
     progress_bar,
     show,
@@ -62,7 +63,8 @@ def trend(
     """Say which machine is getting worse, since when and why, from its own healthy history."""
     from bearingfast import history
 
-    with claim(report, csv, inputs=_inputs(data, catalogue), overwrite=overwrite):
+    inputs = chain([catalogue], files_of(data, subfolders="point"))
+    with claim(report, csv, inputs=inputs, overwrite=overwrite):
         with progress_bar("Recordings") as progress:
             trends = history.trend(
                 data,
@@ -96,10 +98,3 @@ def trend(
             note(f"Wrote {report}")
     if any(each.errors for each in trends):
         raise typer.Exit(BAD_INPUT)
-
-
-def _inputs(data: Path, catalogue: Path | None) -> Iterator[Path | None]:
-    from bearingfast.io import read_manifest
-
-    yield from (data, catalogue, *data.glob("[Mm][Aa][Nn][Ii][Ff][Ee][Ss][Tt].*"))
-    yield from (entry.path for entry in read_manifest(data, subfolders="point"))

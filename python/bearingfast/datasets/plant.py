@@ -19,7 +19,7 @@ ONSET = 14
 _START = datetime(2025, 1, 6)
 _RATE = 12000
 _FIRST_SNR_DB, _DB_A_WEEK = -16.0, 2.2
-_THROUGH_THE_SHAFT_DB = 15.0  # what the pump's other bearing hears less
+_THROUGH_THE_SHAFT_DB = 12.0  # what the pump's other bearing hears less
 _MOUNTING_DB = 0.4  # a magnet never sits twice in the same way
 _KNOCK_WEEK, _CABLE_WEEK = 17, 23
 

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bearingfast.dsp.resample import same_rate
 from bearingfast.history import indicators as at
@@ -17,6 +18,7 @@ _SHORT = 4.0  # recordings: a spread from n of them is widened by sqrt(1 + (_SHO
 _UNSEEN = 2.0  # dB, divided by n: the scatter that so few recordings may happen not to show
 _PASSBAND = 0.4  # of the sample rate: above that, recorders' filters differ
 _MARGINS = np.array([list(vars(at.MARGINS[each.kind]).values()) for each in at.INDICATORS]).T
+_PLACES = np.arange(len(at.INDICATORS))
 _TOPS = np.array([each.band[1] for each in at.INDICATORS])
 _LEAST_HYSTERESIS = 0.75  # dB: half the smallest margin, for the zone, which has none
 # The level of noise that is B Hz wide and lasts T s scatters by 4.34 dB / sqrt(B T).
@@ -100,20 +102,33 @@ class Baseline:
         spread = np.hypot(spread * math.hypot(1, _SHORT / len(self)), _UNSEEN / len(self))
         margins = np.maximum(_MARGINS, SPREADS * spread)
         usual, lowest, highest = self._medians[0], self._medians.min(0), self._medians.max(0)
-        bandwidth = math.inf
-        if not (same_rate(rate, self._rates[0]) and same_rate(rate, self._rates[1])):
-            bandwidth = _PASSBAND * min(rate, self._rates[0])
-            # Without a filter, what lies above half the lower rate folds down into the bands.
-            folded = max(10 * math.log10(self._rates[1] / rate), 0)
-            compared = (bandwidth >= _TOPS) | (np.arange(_TOPS.size) == at.RMS)
-            highest = np.where(compared, highest + folded, np.nan)
-            lowest = np.where(
-                compared, lowest - max(10 * math.log10(rate / self._rates[0]), 0), np.nan
-            )
         highest[at.ZONE], margins[:, at.ZONE] = 0, 0
         watch, large, act = highest + margins
         hold = np.minimum(highest + margins[0] / 2, watch - _LEAST_HYSTERESIS)
-        return Limits(usual, lowest, hold, watch, large, act, bandwidth)
+        limits = Limits(usual, lowest, hold, watch, large, act)
+        if same_rate(rate, self._rates[0]) and same_rate(rate, self._rates[1]):
+            return limits
+        return _across_rates(limits, rate, *self._rates)
+
+
+def _across_rates(limits: Limits, rate: float, slowest: float, fastest: float) -> Limits:
+    """The limits for a sample rate other than the baseline's, which range as given."""
+    bandwidth = _PASSBAND * min(rate, slowest)
+    common = (bandwidth >= _TOPS) | (_PLACES == at.RMS)
+    # A band that a lower rate cuts short reads too low, so it may warn but not clear.
+    may_warn = common | ((rate <= slowest) & ~np.isin(_PLACES, at.SHARPNESS))
+    # Without a filter, what lies above half the lower rate folds down into the bands.
+    folded = np.full(_PLACES.size, max(10 * math.log10(fastest / rate), 0))
+    above = limits.usual[at.RMS] - _total(limits.usual, common)
+    folded[[at.RMS, at.ZONE]] = np.fmin(np.fmax(above, 0), folded[0]), 0
+    thinned = max(10 * math.log10(rate / slowest), 0)
+    watch, large, act = (
+        np.where(may_warn, limit + folded, np.nan)
+        for limit in (limits.watch, limits.large, limits.act)
+    )
+    fallen = np.where(common, limits.fallen - thinned, np.nan)
+    hold = np.where(common, limits.hold + folded, np.nan)
+    return Limits(limits.usual, fallen, hold, watch, large, act, bandwidth)
 
 
 def comparable(reading: Reading, limits: Limits) -> Floats:
@@ -121,11 +136,18 @@ def comparable(reading: Reading, limits: Limits) -> Floats:
     levels = reading.levels[0]
     if limits.bandwidth < math.inf:
         # The RMS is the baseline's, changed by as much as the bands that both rates hold.
-        levels = levels.copy()
-        common = at.NARROW_BANDS[~np.isnan((levels + limits.watch)[at.NARROW_BANDS])]
-        now, then = (np.logaddexp.reduce(each[common] / 4.343) for each in (levels, limits.usual))
-        levels[at.RMS] = limits.usual[at.RMS] + 4.343 * (now - then) if common.size else np.nan
+        levels, common = levels.copy(), ~np.isnan(levels + limits.hold)
+        levels[at.RMS] = (
+            limits.usual[at.RMS] + _total(levels, common) - _total(limits.usual, common)
+        )
     return levels
+
+
+def _total(levels: Floats, chosen: NDArray[np.bool_]) -> float:
+    """The level of the chosen narrow bands together; NaN if there are none."""
+    own = levels[at.NARROW_BANDS[chosen[at.NARROW_BANDS]]].astype(float)
+    power = np.nansum(10 ** (own / 10))
+    return 10 * math.log10(power) if power else math.nan
 
 
 def _median(values: Floats) -> Floats:

@@ -11,6 +11,7 @@ _CLEAR = 3.0  # times the median: noise passes that once in 2**9 lines, and in a
 _FLOOR_COLUMNS = 64  # so many that a line and its sidebands do not move their median
 _FEWEST_IMPACTS = 4  # in the recording; fewer are no rhythm
 _HUM = (100.0, 120.0)  # Hz: motors and inverters modulate their noise at twice the mains frequency
+_SIDEBAND = 1.25  # a pair may be a mere sideband of one near it that is this much stronger
 _FINEST = 16  # the highest harmonic of slower blows that is looked for at a fault's rate
 
 Rates = Mapping[str, tuple[float, float]]
@@ -58,6 +59,7 @@ def find_lines(spectrum: Floats, step: float, rates: Rates) -> dict[str | None, 
                 clear = _is_nearest(part, column * step, rates) and not (
                     any(abs(column * step - hum) <= step for hum in _HUM)
                     or _is_harmonic(tops, column, part)
+                    or pairs[column * 3 // 5 : column * 9 // 5].max() > _SIDEBAND * pairs[column]
                 )
             lines[part] = Line(column * step, float(pairs[column]), clear)
     return lines

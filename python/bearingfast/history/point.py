@@ -1,11 +1,11 @@
 """One measuring point: its axes, speeds and conditions, each compared like with like."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from bearingfast.history import indicators as at
+from bearingfast.history.axes import Axes
 from bearingfast.history.measured import Measured
 from bearingfast.history.reading import SAME_SPEED, Reading
 from bearingfast.history.result import WARNED, Check, Rise, seconds
@@ -24,15 +24,16 @@ class Point:
 
     def __init__(self, baseline: int, *, eager: bool = True) -> None:
         self._size, self._eager = baseline, eager
-        self._axes: list[str] = []
+        self._axes = Axes()
         self._tracks: dict[tuple[str, str, str], list[Track]] = {}
         self._warning: dict[Track, None] = {}
 
     def add(self, time: Time, channels: Sequence[Measured]) -> Check:
         """Judge the channels that were recorded at one time."""
         samples, skipped, remarks, notes = [], [], [], []
-        for axis, channel in zip(self._name_axes(channels), channels, strict=True):
-            reading, on = channel.reading, f"{channel.name or axis}: " * (len(channels) > 1)
+        for axis, channel in zip(self._axes.name(channels), channels, strict=True):
+            reading, label = channel.reading, channel.name or axis
+            on = f"{label}: " * bool(label and channels[1:])
             track = None if reading.skipped else self._find(axis, reading)
             if why := reading.skipped or (track and track.is_stopped(reading)):
                 skipped.append((on, why))
@@ -40,7 +41,7 @@ class Point:
             if track is None:
                 track = Track(
                     self._size,
-                    channel.name * bool(on or self._axes[1:]),
+                    label * bool(on or self._axes.known[1:]),
                     reading,
                     eager=self._eager,
                 )
@@ -58,6 +59,8 @@ class Point:
             return Check(path, time, "skipped", [], "; ".join(reasons))
         notes = list(dict.fromkeys(notes + [on + why for on, why in skipped]))
         current = [sample.track for sample in samples]
+        if not self._warning:
+            notes += dict.fromkeys(filter(None, (track.waiting for track in current)))
         faults = list(dict.fromkeys(f for t in [*self._warning, *current] for f in t.faults))
         status, rises, said = self._verdict(current, faults)
         reason = "; ".join(dict.fromkeys([*said, *notes, *remarks]))
@@ -85,9 +88,9 @@ class Point:
     ) -> tuple[Status, tuple[Rise, ...], list[str]]:
         if not self._warning:
             if any(track.waiting for track in current):
-                return "ok", (), ["louder, but not yet for three recordings in a row"]
-            if learning := [track for track in current if track.status == "baseline"]:
-                return "baseline", (), [f"baseline: {learning[0].seen} of {self._size}"]
+                return "ok", (), []
+            if all(track.status == "baseline" for track in current):
+                return "baseline", (), [f"baseline: {current[0].seen} of {self._size}"]
             return "ok", (), ["no lasting rise over the baseline"]
         rises = tuple(filter(None, (_rise(*lead) for lead in self.leading())))
         said = [f"{_parts(faults)} damage"] * bool(faults) + [", ".join(map(str, rises))]
@@ -97,17 +100,6 @@ class Point:
             said.append(f"as last measured {_where(next(iter(self._warning)))}")
         act = any(track.status == "act" for track in self._warning)
         return "act" if act else "watch", rises, [text for text in said if text]
-
-    def _name_axes(self, channels: Sequence[Measured]) -> list[str]:
-        """Axes are known by name, and by position where the names do not tell them apart."""
-        names = [_axis_name(channel.name) for channel in channels]
-        if len(set(names)) < len(names):
-            names = [f"{name} {i + 1}".strip() for i, name in enumerate(names)]
-        alone = len(names) == 1 and "" in (*names, *self._axes)
-        if len(names) == len(self._axes) and (alone or names[1:]) and not {*names} & {*self._axes}:
-            return self._axes
-        self._axes += [name for name in names if name not in self._axes]
-        return names
 
     def _find(self, axis: str, reading: Reading) -> Track | None:
         """The track of the nearest speed, if that is the same. No speed means as last time."""
@@ -138,12 +130,6 @@ class Point:
 def _key(axis: str, reading: Reading) -> tuple[str, str, str]:
     quantity = parse_unit(reading.unit).quantity if reading.unit else ""
     return axis, quantity, "".join(str(reading.condition or "").casefold().split())
-
-
-def _axis_name(channel: str) -> str:
-    """Without a unit, or a recording's serial number as in X097_DE_time. `ch1` and `ai10` stay."""
-    name = re.sub(r"[(\[].*", "", channel).strip().casefold()
-    return re.sub(r"\d+", "", name) if sum(map(str.isdigit, name)) > 2 else name
 
 
 def _parts(faults: Sequence[str]) -> str:
@@ -204,6 +190,6 @@ def _remarks(sample: Sample) -> list[str]:
     if limits and limits.bandwidth < np.inf:
         remarks.append(
             f"the sample rate is {reading.sample_rate:g} Hz, and not the same all through the "
-            f"baseline, so only levels up to {limits.bandwidth:.0f} Hz are compared"
+            f"baseline, so levels are compared fully only up to {limits.bandwidth:.0f} Hz"
         )
     return remarks

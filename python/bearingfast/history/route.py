@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from numbers import Integral
 from os import PathLike
+from pathlib import Path
 
 from bearingfast._files import StrPath
 from bearingfast._workers import work_through
@@ -34,6 +35,7 @@ class _Job:
     source: Source
     shaft: Shaft
     ask: bool
+    folder: Path  # that paths start from, since a worker may stand in another
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,12 +131,10 @@ def trend(
             f"not {type(data).__name__}"
         )
     sources = [route.with_facts(source, facts) for source in sources]
-    if scheduler:
-        sources = [replace(s, path=s.path.absolute()) if s.path else s for s in sources]
     shafts = list(_shafts(sources, bearing, catalogue, pulses_per_turn))
     named = _times_in_names(sources, date_order)
-    early = _early(sources, named, baseline)
-    jobs = [_Job(*job, i in early) for i, job in enumerate(zip(sources, shafts, strict=True))]
+    early, here = _early(sources, named, baseline), Path.cwd()
+    jobs = [_Job(*job, i in early, here) for i, job in enumerate(zip(sources, shafts, strict=True))]
     files = (source.path for source in sources if isinstance(source, Entry))
     results = work_through(_measure, jobs, scheduler=scheduler, progress=progress, files=files)
 
@@ -171,7 +171,10 @@ def trend(
 
 
 def _measure(job: _Job) -> _File:
-    recordings = channels_of(job.source)
+    source = job.source
+    if isinstance(source, Entry) and not source.path.is_absolute() and job.folder != Path.cwd():
+        source = replace(source, path=job.folder / source.path)
+    recordings = channels_of(source)
     # A file's only channel may be called anything, and differently from file to file.
     chosen = len(recordings) > 1 or job.source.channel not in (None, "all")
     channels = [

@@ -51,7 +51,10 @@ def _summarise(name: str, history: list[Check], current: list[Check], point: Poi
     if skipped:
         since, why = skipped[-1].time, skipped[0].reason
         if last.status in WARNED:
-            trend = replace(trend, reason=f"{last.reason}; skipped since {time_text(since)}: {why}")
+            note = f"skipped since {time_text(since)}"
+            trend = replace(
+                trend, reason=f"{last.reason}; {note}: {why}", notes=(*last.notes, note)
+            )
         else:
             reason = "; ".join([why, *last.notes])
             trend = replace(trend, status="skipped", since=since, reason=reason)

@@ -23,6 +23,7 @@ Damage adds vibration and takes none away, whereas running-in moves it from band
 ends, though, so it only delays a warning. benches/trend_tuning.py repeats the choice.
 """
 
+_LOUDER = 1.5  # dB over its limit, from which the RMS shows that vibration was added, not moved
 _DAY = 86400.0
 _FAR_APART = 5 * _DAY  # a weekly round, which may come a day or two early
 _STOPPED = 12.0  # dB under the baseline's RMS; twice that until the baseline can outvote a bad one
@@ -74,7 +75,7 @@ class Track:
         self._recent = np.full((IN_A_ROW, _COUNT), np.nan, np.float32)
         self._watch, self._act, self._sudden = np.zeros((3, _COUNT), bool)
         self._calm = np.zeros((2, _COUNT), int)  # readings in a row that would end each
-        self._excess = 0.0
+        self._excess, self._delayed = 0.0, False
         self._part: str | None = None
         self._opinion, self._misses, self._since_asked = Opinion(), 0, 0
 
@@ -89,10 +90,13 @@ class Track:
         return bool(self._sudden.any() and not self._watch.any())
 
     @property
-    def waiting(self) -> bool:
-        """Whether the latest recording has a large rise that does not warn yet."""
-        limits = self.latest.limits if self.latest else None
-        return self.status not in ("watch", "act") and self._is_loud(limits)
+    def waiting(self) -> str:
+        """Why a rise in the latest recording does not warn yet, or nothing."""
+        if self._delayed:
+            return "a band has risen while others fell, as in running-in; it warns if that lasts"
+        if self._is_loud(self.latest.limits if self.latest else None):
+            return "much louder, but not yet for three recordings in a row"
+        return ""
 
     @property
     def faults(self) -> list[str]:
@@ -163,8 +167,10 @@ class Track:
             days = gap / _DAY if gap > _DAY else 1  # running-in takes time, not recordings
             self._excess = max(self._excess + days * np.fmax.reduce(over, initial=-1e3), 0)
             fall = np.fmax.reduce((limits.fallen - most)[at.NARROW_BANDS], initial=0)
-            if self._excess > PATIENCE * fall or self._watch.any():
+            if self._excess > PATIENCE * fall or over[at.RMS] > _LOUDER or self._watch.any():
                 rises |= over > 0
+            rises |= least > limits.large + fall
+            self._delayed = bool((over > 0).any())
             rises[at.IMPACTS] |= over[at.IMPACTS] > 0
         self._watch |= rises
         self._act |= (recent[1:].min(axis=0) if far_apart else least) > limits.act
@@ -181,8 +187,8 @@ class Track:
         else:
             self._sudden = sudden
             # A line that has sunk into a rising floor is not gone, so here every line counts.
-            under = levels < np.array([limits.hold, limits.watch])
-            self._calm = np.where(np.isnan(levels), self._calm, (self._calm + 1) * under)
+            calm = (self._calm + 1) * (levels < np.array([limits.hold, limits.watch]))
+            self._calm = np.where(np.isnan(levels + limits.hold), self._calm, calm)
             self._watch &= self._calm[0] < IN_A_ROW
             self._act &= self._calm[1] < IN_A_ROW
         self._name_part(now - limits.usual)
@@ -202,7 +208,9 @@ class Track:
             self._opinion, self._since_asked = Opinion(), 0
             return
         self._since_asked = 0 if learning else self._since_asked + 1
-        if self._since_asked > IN_A_ROW and self._since_asked % _ASK_EVERY and not self._misses:
+        count = self._since_asked
+        settled = risen and bool(self.faults) and count.bit_count() > 1  # then ever more rarely
+        if count > IN_A_ROW and (count % _ASK_EVERY or settled) and not self._misses:
             return
         opinion = channel.reading.opinion or channel.ask()
         if self._opinion.faults and not opinion.faults:

@@ -1,4 +1,4 @@
-"""The main job from end to end, on simulated recordings."""
+"""The product from end to end, on simulated recordings: a plant's trends, and a model."""
 
 from dataclasses import dataclass, replace
 from itertools import count
@@ -7,20 +7,24 @@ from pathlib import Path
 import soundfile
 
 from bearingfast._files import StrPath, write_whole
+from bearingfast.datasets.plant import simulate_plant, write_route
 from bearingfast.datasets.simulator import simulate
 from bearingfast.deploy.answer import Prediction, predict_recording
 from bearingfast.evaluation import holdout
 from bearingfast.features.corpus import load_corpus
+from bearingfast.history import Trend, trend
 from bearingfast.io import Recording, read
 from bearingfast.report.learning import training_page
 from bearingfast.report.page import Page
 from bearingfast.report.prediction import add_prediction
+from bearingfast.report.trend import trend_page
 from bearingfast.training.classifier import load
 from bearingfast.training.loop import Progress
 from bearingfast.training.recipes import get_recipe
 
 NOTICE = "All recordings here are simulated. Real ones are harder, so this shows use, not accuracy."
 MODEL, REPORT, TRAINING, NEW = "model.safetensors", "report.html", "training", "new"
+PLANT, TRENDS = "plant", "trend.html"
 
 _RATE = 12000
 _STEPS = 80  # a short training, which is enough for four clean classes
@@ -41,10 +45,19 @@ def free_folder(out: StrPath) -> Path:
     """`out`, or where it holds earlier results, the first of its run-2, run-3... that does not."""
     for run in count(1):
         folder = Path(out) if run == 1 else Path(out, f"run-{run}")
-        if not any((folder / name).exists() for name in (MODEL, REPORT, TRAINING, NEW)):
+        if not any(
+            (folder / name).exists() for name in (MODEL, REPORT, TRAINING, NEW, PLANT, TRENDS)
+        ):
             break
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def run_plant(folder: Path) -> list[Trend]:
+    """Record half a year of a simulated plant, follow its points, and write their page."""
+    trends = trend(write_route(simulate_plant(), folder / PLANT))
+    trend_page(trends, "Trends: a simulated plant").save(folder / TRENDS)
+    return trends
 
 
 def run_demo(folder: Path, *, progress: Progress | None = None) -> Demo:
@@ -96,6 +109,7 @@ def answers(demo: Demo) -> list[list[str]]:
 def _page(demo: Demo, recordings: dict[str, Recording]) -> Page:
     page = Page("bearingfast demo")
     page.add_verdict("Simulated data", NOTICE, tone="unsure")
+    page.add_text(f"The simulated plant's trends are in {TRENDS}, beside this page.")
     header, *rows = answers(demo)
     page.add_table(header, rows, "New recordings, at a speed that the model was not trained on.")
     page.add_heading("One recording in full: inner.wav")

@@ -74,8 +74,8 @@ def trend_page(
     page.add_table(
         ["Point", "Status", "Since", "Trend", "Why", "Growth"],
         map(_row, trends),
-        "Worst first. The small line follows what rose most, or else the RMS. Growth is no "
-        "forecast: the life that is left cannot be told from it.",
+        "Worst first, with the time of the first warning. The small line follows what rose most, "
+        "or else the RMS. Growth is no forecast: the life that is left cannot be told from it.",
         tones=[trend.tone for trend in trends],
         links=[f"point-{i}" * (i in detailed) for i in range(len(trends))],
     )
@@ -92,8 +92,8 @@ def trend_page(
 
 def _row(trend: Trend) -> list[object]:
     why = trend.reason
-    if trend.status in WARNED and trend.history[-1].status != "skipped":
-        rose = [_damage(trend) or "", str(trend.rises[0]) if trend.rises else "", trend.order]
+    if trend.status in WARNED:
+        rose = [_damage(trend), str(trend.rises[0]) if trend.rises else "", trend.order]
         why = "; ".join(filter(None, [*rose, *trend.notes]))
     elif trend.tone == "good":
         why = ""

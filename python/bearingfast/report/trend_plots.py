@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from bearingfast.errors import BearingfastError
 from bearingfast.history import indicators as at
@@ -49,8 +49,9 @@ def plot_indicator(lead: Lead, *, ax: Axes) -> None:
     else:
         ax.set_yscale("log")
         decades = float(np.ptp(np.log10(ax.get_ylim())))
-        steps = (1, 1.2, 1.5, 2, 3, 5, 7) if decades < 0.7 else (1, 2, 5) if decades < 1.8 else (1,)
-        ax.yaxis.set_major_locator(LogLocator(subs=steps, numticks=12))
+        steps = (1, 1.5, 2, 3, 5, 7) if decades < 0.7 else (1, 2, 5) if decades < 1.8 else (1,)
+        wide = LogLocator(subs=steps, numticks=12)
+        ax.yaxis.set_major_locator(wide if decades > 0.4 else MaxNLocator(3))
         ax.yaxis.set_major_formatter("{x:g}")
         ax.yaxis.set_minor_formatter(NullFormatter())
         ax.tick_params(axis="y", which="minor", length=0)
@@ -138,7 +139,7 @@ def plot_envelopes(trend: Trend, *, ax: Axes) -> None:
     unit = last.track.unit or "as recorded"
     top = min(band[1], reading.sample_rate / 2)
     ax.set(xlabel="Frequency (Hz)", xlim=(0, end), ylim=(0, None))
-    ax.set_ylabel(f"Envelope of {band[0]:.0f}-{top:.0f} Hz ({unit})")
+    ax.set_ylabel(f"Envelope ({unit})\n{band[0]:.0f}-{top:.0f} Hz")
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, borderaxespad=0)
 
 

@@ -1,0 +1,63 @@
+"""The figures of docs/trend.md, on real recordings."""
+
+import runpy
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from bearingfast.io import read_manifest
+
+MONTH = 30 * 86400
+
+
+@pytest.fixture(scope="module")
+def protocol():
+    script = Path(__file__).parents[2] / "benches/trend_accuracy.py"
+    return SimpleNamespace(**runpy.run_path(script))
+
+
+def test_ims(data, protocol):
+    failing, neighbour = protocol.load(data / "ims").values()
+    history = failing.ours.history
+    assert failing.first(protocol.warned(failing.ours)) == 536
+    assert failing.first([check.faults == ["outer"] for check in history]) <= 538
+    assert {fault for check in history for fault in check.faults} == {"outer"}
+    assert failing.first([check.status == "act" for check in history]) == 654
+    word = "".join(check.status[0] for check in history)
+    assert word == "".join(sorted(word, key="bowas".index))  # it never goes back
+    assert (failing.ours.status, history[-1].status) == ("act", "skipped")
+    assert neighbour.first(protocol.warned(neighbour.ours)) == 718
+
+
+def test_femto(data, protocol):
+    runs = protocol.load(data / "femto").values()
+    early, warning = protocol.summary(runs, [protocol.warned(run.ours) for run in runs])
+    assert early <= 0.185
+    assert warning >= 583
+    assert {check.status for run in runs for check in run.ours.history[-3:]} == {"act"}
+
+
+@pytest.mark.parametrize("rig", ["cwru", "uestc", "spectraquest"])
+@pytest.mark.parametrize(("seconds", "baseline", "gap"), [(0.1, 20, 60), (0.5, 3, MONTH)])
+def test_sound_bearings_whose_load_or_speed_changes_are_never_warned(
+    data, letters, rig, seconds, baseline, gap
+):
+    series = []
+    for entry in read_manifest(data / rig):
+        if entry.label == "normal":
+            whole = entry.read()
+            n = round(seconds * whole.sample_rate)
+            starts = range(0, whole.signal.size - n + 1, n)
+            series += [replace(whole, signal=whole.signal[i : i + n]) for i in starts]
+    assert set(letters(series, gap, baseline=baseline)) == {"b", "o"}
+
+
+@pytest.mark.parametrize("baseline", [3, 6, 20])
+@pytest.mark.parametrize("gap", [60, MONTH])
+def test_unbalanced_pumps_after_normal_ones(data, letters, baseline, gap):
+    entries = [e for e in read_manifest(data / "vbl") if e.label in ("normal", "unbalance")]
+    word = letters([entry.read_channels() for entry in entries], gap, baseline=baseline)
+    assert set(word[:6]) <= {"b", "o"}
+    assert word[8:] == "aaaa"
