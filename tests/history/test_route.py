@@ -61,6 +61,18 @@ def test_a_day_and_month_that_could_be_swapped_get_a_question(take, write_wav, t
     assert times(trend(tmp_path, date_order="mdy")[0])[0] == datetime(2024, 1, 2)
 
 
+def test_dates_in_the_files_headers_are_read_together(tmp_path):
+    def write(name, day):
+        rows = [f"{i / 1000},{x:.4f}" for i, x in enumerate(np.sin(np.arange(500) ** 2))]
+        (tmp_path / name).write_text("\n".join([f"Date: {day} 10:30", "time (s),x", *rows]))
+
+    write("a.csv", "01/02/2024")
+    with pytest.raises(bf.BearingfastError, match="date_order"):
+        trend(tmp_path)
+    write("b.csv", "13/02/2024")
+    assert times(trend(tmp_path)[0]) == [datetime(2024, 2, day, 10, 30) for day in (1, 13)]
+
+
 def test_recordings_without_any_time_are_refused(take, write_wav, tmp_path):
     write_wav("fan/first.wav", take().signal)
     write_wav("fan/second.wav", take().signal)

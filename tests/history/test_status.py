@@ -219,6 +219,12 @@ def test_a_baseline_in_zone_c_says_so_and_zone_d_warns(take, follow, mm_s, zone,
     assert result.tone != "good"
 
 
+def test_a_velocity_too_high_for_any_class_is_noted_without_one(take, follow):
+    result = follow([take(change=tone(50, 1), unit="g") for _ in range(4)], baseline=3)  # 22 mm/s
+    assert (result.status, result.tone) == ("ok", "unsure")
+    assert "too high" in result.reason
+
+
 def test_any_axis_can_warn_and_is_named(take, follow):
     series = [
         [take(9 * (axis == "y" and i >= 10), channel=axis) for axis in "xyz"[:: (-1) ** i]]

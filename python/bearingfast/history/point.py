@@ -168,6 +168,8 @@ def _notes(sample: Sample) -> list[str]:
         notes.append(f"the baseline is already in zone {track.baseline_zone}")
     if (reading.zone or "") >= "C" and reading.zone != track.baseline_zone:
         notes.append(f"the vibration is in zone {reading.zone}")
+    if reading.severe and not reading.zone:
+        notes.append("the velocity is too high for long-term running in any class of machine")
     if reading.clipped:
         notes.append("the signal is clipped, so it may be louder still")
     return notes

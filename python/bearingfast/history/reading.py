@@ -77,6 +77,7 @@ class Reading:
     rpm: float | None = None
     condition: str | None = None
     zone: str | None = None
+    severe: bool = False
     rates: tuple[float, ...] = ()
     trouble: str = ""
     clipped: bool = False
@@ -134,6 +135,7 @@ def measure(recording: Recording, shaft: Shaft, *, ask: bool = False) -> Reading
         rpm=rpm,
         condition=recording.condition,
         zone=overall.zone,
+        severe=overall.severe,
         rates=tuple(lines[i].frequency if i in lines else math.nan for i in at.LINES[:, 0]),
         trouble=str(found.get("clipped") or found.get("dropout") or ""),
         clipped="clipped" in found,

@@ -12,6 +12,7 @@ from bearingfast._files import StrPath
 from bearingfast._workers import work_through
 from bearingfast.errors import BearingfastError
 from bearingfast.history import sources as route
+from bearingfast.history import timing
 from bearingfast.history.measured import Measured, Source, channels_of
 from bearingfast.history.reading import Reading, Shaft, measure
 from bearingfast.history.result import Trend, seconds
@@ -43,7 +44,9 @@ class _File:
     """What a worker returns: the file's own time, and each channel's name and reading."""
 
     time: Time | None
+    header: str  # the time as its header has it
     channels: list[tuple[str, Reading]]
+    error: BearingfastError | None = None
 
 
 def trend(
@@ -132,42 +135,54 @@ def trend(
         )
     sources = [route.with_facts(source, facts) for source in sources]
     shafts = list(_shafts(sources, bearing, catalogue, pulses_per_turn))
-    named = _times_in_names(sources, date_order)
+    named = times_in_names([route.name_of(s) * (s.time is None) for s in sources], date_order)
     early, here = _early(sources, named, baseline), Path.cwd()
     jobs = [_Job(*job, i in early, here) for i, job in enumerate(zip(sources, shafts, strict=True))]
     files = (source.path for source in sources if isinstance(source, Entry))
-    results = work_through(_measure, jobs, scheduler=scheduler, progress=progress, files=files)
-
-    recorded: dict[str, list[tuple[Time, Measured]]] = {str(s.point): [] for s in sources}
-    errors: dict[str, list[str]] = defaultdict(list)
-    for job, result, in_name in zip(jobs, results, named, strict=True):
-        source, point = job.source, str(job.source.point)
-        own = result.time if isinstance(result, _File) else source.time
-        time = in_name if own is None else own
-        if isinstance(result, _File) and isinstance(time, BearingfastError):
+    outcomes = list(
+        work_through(_measure, jobs, scheduler=scheduler, progress=progress, files=files)
+    )
+    read = [
+        each if isinstance(each, _File) else _File(job.source.time, "", [], each)
+        for job, each in zip(jobs, outcomes, strict=True)
+    ]
+    times = timing.settle([f.time for f in read], [f.header for f in read], named, date_order)
+    by_point = defaultdict(list)
+    for job, file, time in zip(jobs, read, times, strict=True):
+        if isinstance(time, BearingfastError) and not file.error:
             raise time
-        if isinstance(result, BearingfastError) or time is None:
-            errors[point].append(message := _message(source, result))
-            result = _File(None, [("", Reading(f"the file cannot be used: {message}"))])
-        if time is not None and not isinstance(time, BearingfastError):
-            recorded[point] += [
-                (time, Measured(reading, source, job.shaft, place, name))
-                for place, (name, reading) in enumerate(result.channels)
-            ]
-    messages = [message for own_messages in errors.values() for message in own_messages]
+        if time is None and not file.error:
+            file = replace(file, error=BearingfastError(_NO_TIME))
+        known = None if isinstance(time, BearingfastError) else time
+        by_point[str(job.source.point)].append((job, replace(file, time=known)))
+    trends = [_follow(point, own, baseline) for point, own in by_point.items()]
+    messages = [message for each in trends for message in each.errors]
     if len(messages) == len(jobs):
         others = f" (and none of the other {len(jobs) - 1:,} can be used)" * (len(jobs) > 1)
         raise BearingfastError(messages[0] + others)
     for message in messages:
         note(f"error: {message}")
-
-    assets = {source.point: source.asset for source in sources if source.asset}
-    trends = []
-    for point, channels in recorded.items():
-        route.check_kinds(point, (time for time, _ in channels))
-        followed = follow(point, channels, baseline)
-        trends.append(replace(followed, asset=assets.get(point), errors=tuple(errors[point])))
     return rank(trends)
+
+
+def _follow(point: str, files: Sequence[tuple[_Job, _File]], baseline: int) -> Trend:
+    """A point's trend. A file that cannot be used is skipped, if its place in time is known."""
+    usable = (file.time for _, file in files if file.time is not None and not file.error)
+    kind, recorded, errors = timing.common_kind(point, usable), [], []
+    for job, file in files:
+        channels = file.channels
+        if file.error:
+            errors.append(_message(job.source, str(file.error)))
+            channels = [("", Reading(f"the file cannot be used: {errors[-1]}"))]
+        if file.time is not None and (kind := kind or timing.kind_of(file.time)) == timing.kind_of(
+            file.time
+        ):
+            recorded += [
+                (file.time, Measured(reading, job.source, job.shaft, place, name))
+                for place, (name, reading) in enumerate(channels)
+            ]
+    asset = next((job.source.asset for job, _ in reversed(files) if job.source.asset), None)
+    return replace(follow(point, recorded, baseline), asset=asset, errors=tuple(errors))
 
 
 def _measure(job: _Job) -> _File:
@@ -181,11 +196,10 @@ def _measure(job: _Job) -> _File:
         (str(recording.channel or "") * chosen, measure(recording, job.shaft, ask=job.ask))
         for recording in recordings
     ]
-    return _File(recordings[0].time, channels)
+    return _File(recordings[0].time, recordings[0].time_text or "", channels)
 
 
-def _message(source: Source, result: "_File | BearingfastError") -> str:
-    text = str(result) if isinstance(result, BearingfastError) else _NO_TIME
+def _message(source: Source, text: str) -> str:
     if source.path and str(source.path) in text:
         return text
     return f"{source.path or f'a recording of {source.point!r}'}: {text}"
@@ -215,16 +229,7 @@ def _shafts(
             raise BearingfastError(f"{route.name_of(source) or source.point}: {error}") from None
 
 
-def _times_in_names(
-    sources: Sequence[Source], date_order: str | None
-) -> list[Time | BearingfastError | None]:
-    names = [route.name_of(source) if source.time is None else "" for source in sources]
-    return times_in_names(names, date_order)
-
-
-def _early(
-    sources: Sequence[Source], named: Sequence[Time | BearingfastError | None], baseline: int
-) -> set[int]:
+def _early(sources: Sequence[Source], named: Sequence[timing.Found], baseline: int) -> set[int]:
     """The sources that will probably be in a baseline, which `diagnose` sees while open."""
 
     def when(place: int) -> float:

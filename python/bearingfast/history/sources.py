@@ -1,19 +1,15 @@
 """The recordings of a route, each with its point."""
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from datetime import datetime
-from numbers import Real
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from bearingfast._files import StrPath
 from bearingfast.errors import BearingfastError
 from bearingfast.history.measured import Source
-from bearingfast.io import Entry, Recording, Time, read_manifest
+from bearingfast.history.timing import as_time
+from bearingfast.io import Entry, Recording, read_manifest
 
 Route = StrPath | Mapping[Any, Iterable[Recording | Iterable[Recording]]]
 
@@ -45,7 +41,7 @@ def given(data: Mapping[Any, Any]) -> list[Source]:
                 f"the point {point!r} needs a list of recordings, each as "
                 "bf.Recording(signal, sample_rate, time=...) or bf.read gives it"
             )
-        sources += [replace(r, point=str(point), time=_as_time(r.time, point)) for r in flat]
+        sources += [replace(r, point=str(point), time=as_time(r.time, point)) for r in flat]
     if not sources:
         raise BearingfastError("there are no points; give a mapping from point to recordings")
     return sources
@@ -62,32 +58,3 @@ def with_facts(source: Source, facts: Mapping[str, Any]) -> Source:
 def name_of(source: Source) -> str:
     """What messages call a source, and where a date in its name is looked for."""
     return source.name if isinstance(source, Entry) else Path(source.path or "").name
-
-
-def check_kinds(point: str, times: Iterable[Time]) -> None:
-    """Refuse times that cannot be put in order."""
-    kinds = {
-        ("dates with a zone" if time.tzinfo else "dates without a zone")
-        if isinstance(time, datetime)
-        else "seconds"
-        for time in times
-    }
-    if len(kinds) > 1:
-        raise BearingfastError(
-            f"the times of the point {point!r} mix {' and '.join(sorted(kinds))}; give them all "
-            "in one way, in a manifest's column time"
-        )
-
-
-def _as_time(time: Any, point: object) -> Time | None:
-    if isinstance(time, np.datetime64):
-        time = time.astype("datetime64[us]").item()
-    elif hasattr(time, "toordinal") and not isinstance(time, datetime):
-        time = datetime.fromordinal(time.toordinal())
-    if time is None or isinstance(time, datetime):
-        return time
-    if isinstance(time, Real) and math.isfinite(time):
-        return float(time)
-    raise BearingfastError(
-        f"a recording of the point {point!r} has the time {time!r}; give a datetime, or seconds"
-    )
