@@ -36,7 +36,7 @@ _TONE_SHARE, _TONE_BINS = 0.11, 460
 _BURSTS_OVER_MEAN, _BURSTS_OVER_MOST = 1.0, 0.4
 # Plain noise passes the first contrast in a few windows of a hundred, and the second in none of
 # thousands. A class gets the most that its own windows pass in noise as strong as they are.
-_CONTRAST_LIMITS = 0.05, 0.25
+_CONTRAST_LIMITS = 0.05, 0.18
 _CONTRAST_SCATTER = 0.42
 _STRONG_NOISE = NOISE_LEVELS_DB.index(-3)
 
