@@ -9,8 +9,7 @@ from scipy.signal import lfilter, resample_poly
 
 from bearingfast import Bearing, BearingfastError, diagnose, read_manifest
 from bearingfast.datasets.simulator import simulate
-from bearingfast.physics import FAULTS
-from bearingfast.physics.combs import FAINT
+from bearingfast.physics import FAINT, FAULTS
 
 RATE, RPM = 12000, 1770
 SHAFT = RPM / 60

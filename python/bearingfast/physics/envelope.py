@@ -1,197 +1,180 @@
-"""Envelope spectra of many bands of one recording, each as a ratio to its own noise floor.
+"""The envelopes of many bands of a recording, whitened so that impacts stand out.
 
 The signal is whitened in two ways. Keeping only its spectrum's phase removes every tone and
-resonance and leaves impacts that come with a little slip, as a bearing's do. Impacts without any
-slip are themselves a row of tones, so a few wide bands are also taken from a spectrum that is only
+resonance, and leaves impacts that come with a little slip, as a bearing's do. Impacts without any
+slip are themselves a row of tones, so some bands are also taken from a spectrum that is only
 levelled.
 """
 
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from bearingfast import _core
 from bearingfast.dsp import irfft, rfft
-from bearingfast.physics.spectra import Floats, Humps, Spectra
+from bearingfast.physics.checks import Floats
+from bearingfast.physics.measurements import fade_ends, fast_length
 
-NARROWEST = 3  # a band's least width, in fault frequencies: room for two harmonics
+HARMONICS = 5
+"""Of the fastest impacts, which the envelopes hold."""
+NARROWEST = 4.5
+"""A band's least width, in rates of the fastest impacts: room for four harmonics."""
 
-_NARROWEST_LEVELLED = 12  # wide enough that two tones beating together change it little
-_HALVINGS = 6  # the narrowest band is at least 1/64 of the whole
-_BANDS_PER_WIDTH = 15  # the lowest ones: a resonance is the wider, the higher it lies
-_BLOCK = 16  # steps over which the floor is a median: two orders, and at least 64 bins
 _LONGEST_SEGMENT = 320  # turns: few shafts keep their speed well enough for a finer resolution
+_LEAST_SHARE = 1 / 64  # of the spectrum, in one band: no resonance is sharper
+# In Hz. Tones that beat, such as a sound race's waviness gives, would rule a narrower band.
+_NARROWEST_LEVELLED = 1400.0
+_BANDS_PER_WIDTH = 15  # the lowest ones: a resonance is the wider, the higher it lies
 _CAGE_TURN = 3  # shaft turns within which even the slowest fault strikes
-_ROUNDING = 1e-11  # in power, below the strongest bin: what is weaker is not whitened
+_ROUNDING = 1e-11  # in power, below the strongest bin: what is weaker is float32's own noise
 _DYNAMIC_RANGE = 1e-8  # in power, below the strongest part of the broadband spectrum
-
-# Sound bearings modulate their noise a little too, which a long or wideband recording would raise
-# far above chance. So a line is also measured against one of a least amplitude in the log envelope.
-_LEAST_LINE = 0.008  # a modulation of the band's power by 2%
-_LEAST_LINE_LEVELLED = 0.025  # by 6%, since tones that beat are still in these bands
-_SHALLOW_HEIGHT = 8.0  # a shallower line still nears this height: enough to rank, not to be named
-_DEEP_HEIGHT = 16.0  # in a levelled band, lines under this height fade out
+_RESONANCE = 1.5  # in power, over the lowest part of the spectrum below it
+_BLOCKS = 8  # per segment. Sharpness is their median, which no single blow moves
 
 
-def envelope_spectra(
-    signal: Floats, *, sample_rate: float, shaft: float, fastest: float, harmonics: int
-) -> Spectra:
-    """Demodulate half-overlapping bands, from the whole spectrum down in halves.
+@dataclass(frozen=True)
+class Band:
+    """A part of one axis's spectrum, as shares of half the sample rate."""
 
-    `shaft` and `fastest`, the highest fault frequency, are in Hz. The spectra reach a little past
-    `harmonics` times the latter. Those of a long recording are the mean over its segments.
+    axis: int
+    low: float
+    high: float
+    levelled: bool
+
+
+@dataclass(frozen=True)
+class Segment:
+    """One stretch of a recording, demodulated.
+
+    Attributes:
+        rows: (bands + axes, samples): each band's log envelope, then each axis's slow vibration.
+        sharpness: (bands, blocks): the logarithm of the power's arithmetic over its geometric mean.
+        bandwidth: The share of the spectrum that no filter has emptied.
+        rings: Whether the spectrum has a resonance, which a sensor's own noise has not.
     """
-    count = math.ceil(signal.size / sample_rate * shaft / _LONGEST_SEGMENT)
-    length = _fast_length(signal.size // count)
-    resolution, n_bins = sample_rate / length, length // 2
-    period = fastest / resolution  # in bins
-    sharp = _widths(n_bins, NARROWEST * period)
-    level = _widths(n_bins, _NARROWEST_LEVELLED * period)[:3]
-    bands = [(start, start + width) for width in sharp + level for start in _starts(width, n_bins)]
 
-    step = max(8, round(shaft / resolution / 4))  # columns with one floor: an eighth of an order
-    size = step * math.ceil(2 * (harmonics + 0.75) * period / step)
-    power = np.zeros((1 + len(bands), size), np.float32)
-    broadband = np.zeros(n_bins, np.float32)
-    for segment in _segments(signal, count, length):
-        plain, spectrum = rfft(_faded(segment, _tamed(segment, sample_rate / shaft)))[:, :-1]
-        broadband += np.abs(plain) ** 2
-        _add_power(irfft(plain[: _fast_length(min(size, n_bins)) + 1])[None], power[:1])
-        squares = np.abs(spectrum) ** 2
-        row, tiny = 1, np.float32(_ROUNDING) * squares.max() + np.float32(1e-30)
-        for widths, scale in ((sharp, squares), (level, _local_mean(squares, round(period)))):
-            white = spectrum * (1 / np.sqrt(scale + tiny))
-            for width in widths:
-                envelopes = _log_envelopes(white, width)
-                _add_power(envelopes, power[row : row + len(envelopes)])
-                row += len(envelopes)
-
-    split = 1 + sum(len(_starts(width, n_bins)) for width in sharp)
-    humps = _divide_by_floor(power.reshape(len(power), -1, step), split, count)
-    edges = np.array(bands) * resolution
-    return Spectra(power[1:], humps, power[0], edges, resolution, _extent(broadband) * resolution)
+    rows: Floats
+    sharpness: Floats
+    bandwidth: float
+    rings: bool
 
 
-def _divide_by_floor(power: Floats, split: int, count: int) -> Humps:
-    """Turn sums over `count` segments into heights, in place.
+class Demodulator:
+    """Cuts the axes of a recording into segments and bands.
 
-    `power` is (rows, steps, columns): the signal's own row, phase-only rows, and from `split` on
-    levelled ones.
+    `shaft` is the rough speed and `fastest` the rate of the fastest impacts sought, both in Hz.
     """
-    floor = _floor(power, count)[..., None]
-    floor[0] += 1e-9 * power[0].max() + 1e-30
-    floor[1:split] += count * (_LEAST_LINE / 10) ** 2
-    floor[split:] += count * _LEAST_LINE_LEVELLED**2
-    power *= 1 / floor
-    power[:, -1, -1] = 0
-    humps = Humps.of(power[1:split].reshape(split - 1, -1))
-    for row, noise in zip(power[1:split], floor[1:split], strict=True):
-        row /= 1 + np.minimum(count * _LEAST_LINE**2 / noise, row / _SHALLOW_HEIGHT)
-    for row in power[split:]:
-        row *= np.minimum(row / _DEEP_HEIGHT, 1)
-    return humps
+
+    def __init__(
+        self, axes: Sequence[Floats], *, sample_rate: float, shaft: float, fastest: float
+    ) -> None:
+        self.axes, self.sample_rate, self.shaft, self.fastest = axes, sample_rate, shaft, fastest
+        n = axes[0].size
+        self.length = fast_length(n // math.ceil(n / sample_rate * shaft / _LONGEST_SEGMENT))
+        self.count = n // self.length
+        self.duration = self.length / sample_rate
+        wanted = 2 * (HARMONICS + 1) * fastest * self.duration
+        self.samples = fast_length(min(round(wanted), self.length))
+        widths = [max(NARROWEST * fastest / (sample_rate / 2), _LEAST_SHARE)]
+        while widths[-1] < 2 / 3:
+            widths.append(2 * widths[-1])
+        widths[-1] = 1
+        least = max(1.5 * widths[0], _NARROWEST_LEVELLED / (sample_rate / 2))
+        wide = [width for width in widths if width >= min(least, 1)]
+        self.bands = [
+            Band(axis, low, low + width, levelled)
+            for levelled, chosen in ((False, widths), (True, wide[:3:2]))
+            for axis in range(len(axes))
+            for width in chosen
+            for low in _starts(width)
+        ]
+        self._last: tuple[tuple[int, int], Segment] | None = None
+
+    def segments(self) -> Iterator[Segment]:
+        """The recording in equal stretches, end to end."""
+        return (self.segment(i * self.length, self.length) for i in range(self.count))
+
+    def segment(self, start: int, length: int) -> Segment:
+        """Demodulate `length` samples from `start`. The last answer is kept."""
+        if self._last is None or self._last[0] != (start, length):
+            self._last = (start, length), self._demodulate(start, length)
+        return self._last[1]
+
+    def _demodulate(self, start: int, length: int) -> Segment:
+        n_bands, n_bins, shapes = len(self.bands), length // 2, []
+        rows = np.empty((n_bands + len(self.axes), self.samples), np.float32)
+        gaps = np.empty((n_bands, _BLOCKS), np.float32)
+        white = np.empty((2, len(self.axes), n_bins), np.complex64)
+        for axis, x in enumerate(self.axes):
+            both = _with_steps(x[start : start + length], self.sample_rate / self.shaft)
+            plain, steps = rfft(fade_ends(both))[:, :-1]
+            rows[n_bands + axis] = irfft(plain[: self.samples // 2], n=self.samples)
+            shapes.append(_shape(plain))
+            power = np.square(np.abs(steps))
+            power += _ROUNDING * power.max() + 1e-30
+            level = _local_mean(power, round(self.fastest * length / self.sample_rate))
+            for out, scale in zip(white[:, axis], (power, level), strict=True):
+                np.multiply(steps, 1 / np.sqrt(scale), out=out)
+        ranges = []
+        for band in self.bands:
+            offset = (band.levelled * len(self.axes) + band.axis) * n_bins
+            ranges.append((offset + int(band.low * n_bins), offset + int(band.high * n_bins)))
+        _core.log_envelopes(white.ravel(), ranges, rows[:n_bands], gaps)
+        return Segment(rows, gaps, *map(max, zip(*shapes, strict=True)))
 
 
-def _fast_length(n: int) -> int:
-    """The longest length up to n that halves well and has only small prime factors."""
-    shift = max(n.bit_length() - 6, 1)
-    return (
-        max(m for m in (1, 2, 4, 8, 16, 32, 36, 40, 45, 48, 50, 54, 60) if m <= n >> shift) << shift
-    )
+def _starts(width: float) -> list[float]:
+    """Of bands that cover the spectrum and overlap by about half, or a quarter if they are many."""
+    steps = min(round(2 * (1 - width) / width), _BANDS_PER_WIDTH - 1)
+    hop = min((1 - width) / max(steps, 1), 0.75 * width)
+    return [i * hop for i in range(steps + 1)]
 
 
-def _widths(n_bins: int, least: float) -> list[int]:
-    return [n_bins] + [n_bins >> i for i in range(1, _HALVINGS + 1) if n_bins >> i >= least]
-
-
-def _starts(width: int, n_bins: int) -> range:
-    return range(0, n_bins - width + 1, width // 2)[:_BANDS_PER_WIDTH]
-
-
-def _segments(signal: Floats, count: int, length: int) -> Iterator[Floats]:
-    """Evenly spread pieces without their offset, all scaled alike into the range of float32."""
-    scale = max(float(signal.max()), -float(signal.min()))
-    for start in np.linspace(0, signal.size - length, count).astype(int):
-        piece = np.divide(signal[start : start + length], scale, dtype=np.float64)
-        yield (piece - piece.mean()).astype(np.float32)
-
-
-def _tamed(segment: Floats, turn: float) -> Floats:
-    """The steps from sample to sample, cut off above the peaks that recur every few turns.
+def _with_steps(x: Floats, turn: float) -> Floats:
+    """(2, n): the samples in float32, and their steps, cut off above the peaks that recur.
 
     Whitening would give a few stray blows echoes at regular intervals. Steps show such blows
     even under strong slow vibration, and whitening undoes the tilt that they give the spectrum.
     """
-    steps = np.diff(segment, prepend=segment[:1])
-    peaks = np.maximum.reduceat(np.abs(steps), np.arange(0, steps.size, round(_CAGE_TURN * turn)))
-    # A machine that runs for only part of the time is no stray blow: few samples may be cut.
-    limit = max(1.5 * np.median(peaks), np.quantile(np.abs(steps[::7]), 0.98))
-    return np.clip(steps, -limit, limit, out=steps)
-
-
-def _faded(*segments: Floats) -> Floats:
-    """Rows that fade in and out, so that strong tones leak little."""
-    rows = np.stack(segments)
-    n = max(rows.shape[1] // 32, 1)
-    rows[:, :n] *= _hann(2 * n)[:n]
-    rows[:, -n:] *= _hann(2 * n)[n:]
-    return rows
+    both = np.empty((2, x.size), np.float32)
+    plain, steps = both
+    high, low = float(x.max()) / 2, float(x.min()) / 2
+    np.divide(x - x.dtype.type(high + low), high - low or 1, out=plain, casting="same_kind")
+    plain -= plain.mean()
+    steps[0] = 0
+    np.subtract(plain[1:], plain[:-1], out=steps[1:])
+    sizes = np.abs(steps)
+    peaks = np.sort(np.maximum.reduceat(sizes, np.arange(0, x.size, round(_CAGE_TURN * turn))))
+    if peaks[-1] > (limit := 1.5 * peaks[(peaks.size - 1) * 3 // 4]):
+        # A machine that runs for only part of the time is no stray blow: few samples may be cut.
+        some = np.sort(sizes[:: x.size // 4096 | 1])
+        limit = max(limit, some[int(0.98 * some.size)])
+        np.clip(steps, -limit, limit, out=steps)
+    return both
 
 
 def _local_mean(values: Floats, reach: int) -> Floats:
-    sums = np.cumsum(np.pad(values, (reach + 1, reach), "reflect"), dtype=np.float64)
-    return ((sums[2 * reach + 1 :] - sums[: values.size]) / (2 * reach + 1)).astype(np.float32)
+    """The mean within about `reach` places of each."""
+    cell = max(reach // 16, 1)
+    edges = np.arange(0, values.size, cell)
+    sums = np.concatenate([[0], np.add.reduceat(values, edges)]).cumsum(dtype=np.float64)
+    index, cells = np.arange(edges.size), max(reach // cell, 1)
+    first, last = np.maximum(index - cells, 0), np.minimum(index + cells + 1, edges.size)
+    means = (sums[last] - sums[first]) / (cell * (last - first))
+    return means.astype(np.float32).repeat(cell)[: values.size]
 
 
-def _log_envelopes(white: NDArray[Any], width: int) -> Floats:
-    """The squared envelope of each band, compressed so that a few large blows cannot rule it."""
-    starts = _starts(width, white.size)
-    shifted = np.zeros((2, len(starts), width + 1), np.complex64)
-    for row, start in enumerate(starts):
-        shifted[0, row, 1:width] = white[start + 1 : start + width]
-    np.multiply(shifted[0], np.complex64(-1j), out=shifted[1])  # the Hilbert transform
-    parts = irfft(shifted)
-    np.square(parts, out=parts)
-    squared = np.add(parts[0], parts[1], out=parts[0])
-    # A full band's mean is 1 / width. One that holds only rounding errors is not raised to that.
-    squared /= squared.mean(axis=1, keepdims=True) + np.float32(0.01 / width)
-    squared += 1
-    return np.log(squared, out=squared)
-
-
-def _add_power(rows: Floats, total: Floats) -> None:
-    """Add each row's squared amplitude spectrum, padded so that no line falls between columns."""
-    while rows.shape[1] >= 4 * total.shape[1] and rows.shape[1] % 2 == 0:
-        rows = (rows[:, ::2] + rows[:, 1::2]) * 0.5  # far faster than the frequencies wanted
-    n = rows.shape[1]
-    padded = np.zeros((len(rows), 2 * n), np.float32)
-    np.multiply(rows - rows.mean(axis=1, keepdims=True), _hann(n) * (4 / n), out=padded[:, :n])
-    spectrum = rfft(padded)[:, : total.shape[1]]
-    total[:, : spectrum.shape[1]] += np.abs(spectrum) ** 2
-
-
-def _hann(n: int) -> Floats:
-    return np.sin(np.arange(n, dtype=np.float32) * np.float32(np.pi / max(n, 1))) ** 2
-
-
-def _floor(power: Floats, count: int) -> Floats:
-    """The mean of the noise under the lines, per step: medians of blocks, joined by lines."""
-    rows, steps, _ = power.shape
-    block = min(_BLOCK, steps)
-    starts = np.arange(0, steps - block + 1, block // 2)
-    # Neighbouring columns are much alike, so one in three tells as much as all.
-    blocks = np.stack([power[:, i : i + block].reshape(rows, -1)[:, ::3] for i in starts], axis=1)
-    blocks.sort(axis=2)
-    medians = blocks[..., blocks.shape[2] // 2] / (1 - 1 / (9 * count)) ** 3  # of a gamma variable
-    middles = starts + (block - 1) / 2
-    return np.array([np.interp(np.arange(steps), middles, row) for row in medians], np.float32)
-
-
-def _extent(power: Floats) -> int:
-    """How many bins, from 0 Hz up, a filter has not emptied."""
-    block = max(power.size // 64, 1)
-    levels = np.sort(power[: power.size // block * block].reshape(-1, block))[:, block // 2]
+def _shape(spectrum: Floats) -> tuple[float, bool]:
+    """The share of a spectrum that a filter has not emptied, and whether it has a resonance."""
+    some = np.abs(spectrum[:: max(spectrum.size // 4096, 1)])
+    block = max(some.size // 32, 1)
+    levels = np.sort(some[: some.size // block * block].reshape(-1, block))[:, block // 2] ** 2
     emptied = int(np.argmax(levels[::-1] >= _DYNAMIC_RANGE * levels.max()))
-    return power.size - emptied * block
+    # Noise is level or falls, up to where a converter may shape it; its medians vary by chance.
+    levels = levels[: max((levels.size - emptied) * 4 // 5, 1)]
+    rise = _RESONANCE * math.exp(7 / math.sqrt(block))
+    return 1 - emptied / (some.size // block), bool(
+        (levels > rise * np.minimum.accumulate(levels)).any()
+    )

@@ -1,8 +1,9 @@
 """Measurements of one signal in its own unit, with no verdict: they can be compared over time."""
 
 import math
+from bisect import bisect_right
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -14,11 +15,14 @@ from bearingfast.physics.checks import Floats, one_channel, positive
 
 SLIP = 0.02
 """How far a fault's rate lies from the geometry's, as a share: rolling elements also slide."""
+MAINS = (50.0, 60.0)
+"""In Hz."""
 
 _STILL_STEPS = 8  # a converter's own noise covers a few of its steps; a running machine, hundreds
 _STILL_RMS = 0.01  # m/s2, a thousandth of a g: near the own noise of an industrial accelerometer
 _SAMPLES_TO_TELL = 4096
 _FADE = 1 / 32  # of the signal at each end: enough to keep strong tones from leaking far
+_SMOOTH = [n for n in range(1, 128) if 2**6 * 3**4 * 5**3 * 7 % n == 0]
 _FLOOR_REACH = 0.25  # the floor is a median over this share of a frequency, to either side
 
 
@@ -50,15 +54,25 @@ def is_stopped(signal: ArrayLike, *, to_si: float | None = None) -> bool:
 
 
 def fast_length(n: int) -> int:
-    """The longest length up to n that halves well and has only small prime factors."""
-    shift = max(n.bit_length() - 6, 1)
-    factors = (1, 2, 4, 8, 16, 32, 36, 40, 45, 48, 50, 54, 60)
-    return max(m for m in factors if m <= max(n >> shift, 1)) << shift
+    """The longest even length up to n that has only small prime factors, and at least 2."""
+    shift = max(n.bit_length() - 7, 1)
+    return _SMOOTH[max(bisect_right(_SMOOTH, n >> shift), 1) - 1] << shift
 
 
+@lru_cache(maxsize=8)
 def hann(n: int) -> Floats:
-    """A periodic Hann window in float32."""
-    return np.sin(np.arange(n, dtype=np.float32) * np.float32(np.pi / max(n, 1))) ** 2
+    """A periodic Hann window in float32, read-only."""
+    window = np.sin(np.arange(n, dtype=np.float32) * np.float32(np.pi / max(n, 1))) ** 2
+    window.flags.writeable = False
+    return window
+
+
+def fade_ends(rows: Floats) -> Floats:
+    """Fade rows in and out, in place, so that strong tones leak little."""
+    fade = max(int(rows.shape[-1] * _FADE), 1)
+    rows[..., :fade] *= hann(2 * fade)[:fade]
+    rows[..., -fade:] *= hann(2 * fade)[fade:]
+    return rows
 
 
 @dataclass(frozen=True)
@@ -145,16 +159,12 @@ class Spectrum:
     def of(cls, signal: ArrayLike, *, sample_rate: float) -> Self:
         """From a 1-D signal in any unit, and its sample rate in Hz.
 
-        Up to a tenth of the samples at the end are left out, for a length that transforms fast.
+        Up to 7% of the samples at the end are left out, for a length that transforms fast.
         """
         x = one_channel(signal)
         x = x[: fast_length(x.size)]
-        x = x - x.mean(dtype=np.float64).astype(x.dtype)
-        fade = max(int(x.size * _FADE), 1)
-        window = hann(2 * fade)
-        x[:fade] *= window[:fade]
-        x[-fade:] *= window[fade:]
-        kept = max(x.size - 1.25 * fade, 1)  # the mean square of a Hann window is 3/8
+        x = fade_ends(x - x.mean(dtype=np.float64).astype(x.dtype))
+        kept = x.size * (1 - 1.25 * _FADE)  # the mean square of a Hann window is 3/8
         step = positive("sample_rate", sample_rate) / x.size
         return cls(rfft(x) * math.sqrt(2 / (x.size * kept)), step)
 

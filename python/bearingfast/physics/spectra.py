@@ -1,84 +1,154 @@
 """Envelope spectra as the searches read them: the height of a sharp or smeared line anywhere."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.floating[Any]]
+from bearingfast import _core
+from bearingfast.physics.checks import Floats
+from bearingfast.physics.envelope import Band, Demodulator, Segment
+from bearingfast.physics.measurements import fast_length, hann
+from bearingfast.physics.speed.track import SpeedTrack
 
-_HUMP = 0.01  # half the width of a smeared line, as a share of its frequency
-_HUMP_CEILING = 12.0  # no value counts for more towards a hump, or each sharp line would be one
-_FLOOR_DOUBT = 1.3  # a hump counts from this height, since the floor is itself an estimate
+SMEAR = 0.01
+"""Half the width of a line that slip has smeared, as a share of its frequency."""
 
+_SMEAR_CEILING = 12.0  # no value counts for more towards a smeared line, or each sharp one would
+_FLOOR_DOUBT = 1.15  # a smeared line counts from this height, since the floor is itself an estimate
+_FLOOR_ORDERS, _FLOOR_COLUMNS = 2, 128  # the least that one median of the floor is taken over
 
-@dataclass(frozen=True)
-class Humps:
-    """The heights of lines that slip or a wandering speed has smeared."""
-
-    table: Floats  # (bands, places), on a logarithmic grid
-    places: NDArray[np.intp]  # the place of each column of the spectra
-
-    @classmethod
-    def of(cls, envelopes: Floats) -> Self:
-        """From spectra (bands, columns) whose mean under noise is 1."""
-        size = envelopes.shape[1]
-        grid = np.exp(np.arange(0, math.log(size - 1), _HUMP / 3)).astype(np.intp)
-        edges = np.r_[0, np.unique(grid), size - 1, size]
-        sums = np.zeros((len(envelopes), edges.size), np.float32)
-        cells = np.add.reduceat(np.minimum(envelopes, _HUMP_CEILING), edges[:-1], axis=1)
-        np.cumsum(cells, axis=1, out=sums[:, 1:])
-        middles = (edges[:-1] + edges[1:]) / 2
-        first = np.searchsorted(middles, middles * (1 - _HUMP))
-        last = np.searchsorted(middles, middles * (1 + _HUMP))
-        width = (edges[last] - edges[first]).astype(np.float32)
-        mean = (sums.take(last, axis=1) - sums.take(first, axis=1)) / (_FLOOR_DOUBT * width)
-        np.maximum(mean, 1, out=mean)
-        # Chernoff's bound for a mean of exponentials; about every fourth column is independent.
-        table = width / 4 * (mean - 1 - np.log(mean))
-        table[:, -1] = 0
-        return cls(table, np.arange(middles.size).repeat(np.diff(edges)))
+# Sound bearings modulate their noise a little too, which a long or wideband recording would raise
+# far above chance. So the floor gets that of a line of this depth added. A depth is an amplitude
+# in the log envelope: 0.01 is a swelling of the band's power by about 2.5%.
+_LEAST_DEPTH = 0.006
+_LEAST_DEPTH_LEVELLED = 0.02  # tones that beat are still in these bands
 
 
 @dataclass(frozen=True)
 class Spectra:
-    """Power over the noise floor, from 0 Hz in steps of half the resolution."""
+    """Power over the noise floor, from 0 Hz in columns of half the resolution.
 
-    envelopes: Floats  # (bands, columns)
-    humps: Humps  # of the first bands
-    direct: Floats  # (columns,): of the signal itself
-    bands: Floats  # (bands, 2): edges in Hz
-    resolution: float  # Hz
-    bandwidth: float  # Hz, up to which the recording holds anything
+    Under noise, any value exceeds the height h with a chance of at most exp(-h).
 
-    def columns(self, frequencies: Floats) -> NDArray[np.intp]:
+    Attributes:
+        views: (views, columns): each band's sharp lines, then the first bands' smeared ones.
+        top: (columns,): the highest of all views.
+        shallow: (columns,): the highest sharp line of any phase-only band, however shallow.
+        direct: (columns,): the lines of the vibration itself, on any axis.
+        depths: Per band, the depth of a line of height 1.
+        sharpness: Per band, in dB over that of Gaussian noise, less what chance can give.
+        bands: In the order of the views.
+        step: Hz per column.
+        nyquist: Half the sample rate.
+        bandwidth: Hz, up to which the recording holds anything.
+        rings: Whether it has a resonance.
+    """
+
+    views: Floats
+    top: Floats
+    shallow: Floats
+    direct: Floats
+    depths: Floats
+    sharpness: Floats
+    bands: list[Band]
+    step: float
+    nyquist: float
+    bandwidth: float
+    rings: bool
+
+    @classmethod
+    def of(cls, source: Demodulator, track: SpeedTrack | None = None) -> Self:
+        """The mean over a recording's segments; along `track`, at equal angles of the shaft."""
+        bands, n, count = source.bands, source.samples, source.count
+        n_bands, n_rows = len(bands), len(bands) + len(source.axes)
+        n_phase = sum(not band.levelled for band in bands)
+        table = np.empty((n_rows + n_phase, n), np.float32)
+        power, gaps, extent, rings = table[:n_rows], [], 0.0, False
+        power[:] = 0
+        for segment in source.segments() if track is None else _at_equal_angles(source, track):
+            _core.add_power(segment.rows, hann(n) * (4 / n), 2 * n, power)
+            gaps.append(segment.sharpness)
+            extent, rings = max(extent, segment.bandwidth), rings or segment.rings
+
+        step = 0.5 / source.duration
+        if track:  # frequencies hold at the mean speed of the whole, of which a little is left out
+            whole = source.axes[0].size / source.sample_rate
+            step *= track.mean(whole) / track.mean(count * source.duration)
+        least = [1e-12] * n_bands + (1e-9 * power[n_bands:].max(axis=1) + 1e-30).tolist()
+        block = max(round(_FLOOR_ORDERS * source.shaft / step), _FLOOR_COLUMNS)
+        floors = divide_by_floor(power, block, least, count)[:n_bands]
+        power[:, -1] = 0
+        direct, shallow = power[n_bands:].max(axis=0), power[:n_phase].max(axis=0)
+        views = table[: n_bands + n_phase]
+        shape = SMEAR, _SMEAR_CEILING, _FLOOR_DOUBT
+        _core.smear(views[:n_phase], shape, views[n_bands:])
+        noise = floors[:, min(round(source.fastest / step), n - 1)] / count
+        depths = np.hypot(
+            np.sqrt(noise), [_LEAST_DEPTH] * n_phase + [_LEAST_DEPTH_LEVELLED] * (n_bands - n_phase)
+        )
+        views[:n_bands] *= (noise / depths**2).astype(np.float32)[:, None]
+
+        nyquist = source.sample_rate / 2
+        free = np.array([band.high - band.low for band in bands]) * nyquist * source.duration
+        sharpness = _sharpness(np.hstack(gaps), free * count)
+        top = views.max(axis=0)
+        return cls(
+            views,
+            top,
+            shallow,
+            direct,
+            depths,
+            sharpness,
+            bands,
+            step,
+            nyquist,
+            extent * nyquist,
+            rings,
+        )
+
+    @property
+    def n_phase(self) -> int:
+        """How many bands keep only the phase. They come first."""
+        return len(self.views) - len(self.bands)
+
+    def columns(self, frequencies: ArrayLike) -> NDArray[np.intp]:
         """The column nearest each frequency; beyond the range, the last, which holds zeros."""
-        nearest = (np.abs(frequencies) * (2 / self.resolution) + 0.5).astype(np.intp)
-        return np.minimum(nearest, self.direct.size - 1)
+        nearest = (np.abs(frequencies) / self.step + 0.5).astype(np.intp)
+        return np.minimum(nearest, self.top.size - 1)
 
-    def heights(self, frequencies: Floats) -> Floats:
-        """(views, ...): each band's sharp line at each frequency, then each band's smeared one.
+    def edges(self, band: int) -> tuple[float, float]:
+        """Of a band, in Hz."""
+        return self.bands[band].low * self.nyquist, self.bands[band].high * self.nyquist
 
-        Under noise, either kind exceeds the height h with a chance of at most exp(-h).
-        """
-        columns, split = self.columns(frequencies), len(self.envelopes)
-        heights = np.empty((split + len(self.humps.table), *columns.shape), np.float32)
-        self.envelopes.take(columns, axis=1, out=heights[:split], mode="clip")
-        self.humps.table.take(self.humps.places[columns], axis=1, out=heights[split:], mode="clip")
-        return heights
 
-    def leakage(self, frequencies: Floats, lines: Floats) -> Floats:
-        """(views, ...): the most that what stands at each of `lines` adds at its frequency."""
-        unique, index = np.unique(lines, return_inverse=True)
-        tops = self.heights(np.multiply.outer([0.999, 1, 1.001], unique)).max(axis=1)
-        leak, split = tops.take(index, axis=1), len(self.envelopes)
-        for views, share in ((leak[:split], 0.001), (leak[split:], 1.5 * _HUMP)):
-            distance = (frequencies - lines) / (self.resolution + share * lines)
-            views *= (2 / (1 + np.square(distance * distance**2))).astype(np.float32)  # as Hann's
-        return leak
+def divide_by_floor(power: Floats, block: int, least: list[float], count: int = 1) -> Floats:
+    """Turn rows, each the sum of `count` power spectra, into heights. Returns their floors."""
+    floors = np.empty_like(power)
+    mean_over_median = (1 - 1 / (9 * count)) ** -3  # of a gamma variable, by Wilson and Hilferty
+    _core.divide_by_floor(power, block, mean_over_median, least, floors)
+    return floors
 
-    def band_of(self, view: int) -> int:
-        """The row of `envelopes` that a view shows."""
-        return view % len(self.envelopes)
+
+def _sharpness(gaps: Floats, free: Floats) -> Floats:
+    """From each band's gaps between the two means, and its number of independent samples."""
+    median = np.sort(gaps)[:, gaps.shape[1] // 2]
+    # Under noise the gap is Euler's constant, and the median's spread is 1 / sqrt(free).
+    return np.maximum(10 / math.log(10) * (median - np.euler_gamma - 2 / np.sqrt(free)), 0)
+
+
+def _at_equal_angles(source: Demodulator, track: SpeedTrack) -> Iterator[Segment]:
+    """Segments of equally many turns. Resonances do not move, so the envelopes are resampled."""
+    rate, n, size = source.sample_rate, source.samples, source.count * source.length
+    for times in track.equal_angles(size / rate, source.count, n):
+        start = min(round(times[0] * rate), size - 2)
+        length = source.length
+        if source.count > 1:
+            length = fast_length(min(round((times[-1] - times[0]) * rate), size - start))
+        segment = source.segment(start, length)
+        rows = np.empty_like(segment.rows)
+        _core.interpolate(segment.rows, (times * rate - start) * (n / length), rows, None)
+        yield replace(segment, rows=rows)

@@ -5,8 +5,18 @@ use fearless_simd::dispatch;
 use super::ln;
 use crate::{Result, Runtime};
 
-/// Values that one median is taken of, at most: it is then good to a seventh.
-const SAMPLES: usize = 96;
+/// The median of positive values, to within 2%. Bisecting by counts vectorises; selecting does not.
+#[inline(always)]
+fn median(values: &[f32]) -> f32 {
+    const FINEST: u32 = 18;
+    let mut bits = 0;
+    for bit in (FINEST..31).rev() {
+        let trial = f32::from_bits(bits | 1 << bit);
+        let below: u32 = values.iter().map(|&value| u32::from(value < trial)).sum();
+        bits |= u32::from(2 * below as usize <= values.len()) << bit;
+    }
+    f32::from_bits(bits | 1 << (FINEST - 1))
+}
 
 /// Divides each row by its floor, which it writes to `floors`.
 ///
@@ -23,29 +33,25 @@ pub fn divide_by_floor(
     let columns = power.len() / least.len();
     let (block, cost) = (block.min(columns), power.len());
     let hop = (block / 2).max(1);
-    // Neighbouring columns are much alike, so one in three tells as much as all.
-    let stride = (block / SAMPLES).max(3);
     runtime.for_each(
         power.chunks_mut(columns).zip(floors.chunks_mut(columns)).zip(least),
         cost,
-        || Ok(Vec::new()),
-        |values: &mut Vec<u32>, ((row, floor), least)| {
-            let (mut done, mut before) = (0, None);
-            for window in row.windows(block).step_by(hop) {
-                values.clear();
-                values.extend(window.iter().step_by(stride).map(|x| x.to_bits()));
-                let middle = values.len() / 2;
-                let level = scale * f32::from_bits(*values.select_nth_unstable(middle).1) + least;
-                let start = before.replace(level).unwrap_or(level);
-                let slope = (level - start) / hop as f32;
-                dispatch!(runtime.level, _ => {
-                    let piece = floor[done..done + hop].iter_mut();
-                    (0..).zip(piece).for_each(|(i, floor)| *floor = start + slope * i as f32);
-                });
-                done += hop;
-            }
-            floor[done..].fill(before.unwrap_or(1.0));
-            dispatch!(runtime.level, _ => row.iter_mut().zip(&*floor).for_each(|(x, f)| *x /= f));
+        || Ok(()),
+        |(), ((row, floor), least)| {
+            dispatch!(runtime.level, _ => {
+                let (mut done, mut before) = (0, None);
+                for window in row.windows(block).step_by(hop) {
+                    let level = scale * median(window) + least;
+                    let start = before.replace(level).unwrap_or(level);
+                    let slope = (level - start) / hop as f32;
+                    for (i, floor) in floor[done..done + hop].iter_mut().enumerate() {
+                        *floor = start + slope * i as i32 as f32;
+                    }
+                    done += hop;
+                }
+                floor[done..].fill(before.unwrap_or(1.0));
+                row.iter_mut().zip(&*floor).for_each(|(x, floor)| *x /= floor);
+            });
             Ok(())
         },
     )

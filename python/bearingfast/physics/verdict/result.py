@@ -5,16 +5,14 @@ from typing import Any, Literal
 
 from bearingfast.physics.bearing import FAULTS, PARTS, Bearing
 from bearingfast.physics.checks import Floats
+from bearingfast.physics.combs import FAINT
 from bearingfast.physics.levels import Levels
+from bearingfast.physics.speed.track import SpeedTrack
 
 Verdict = Literal["fault", "no_fault_found", "inconclusive"]
 
-# Under noise, five lines add up to a Gamma(5) variable. Their mean exceeds 9 dB once in 10^12
-# combs, and a search tries about 10^6. Real floors are rougher, so a name takes twice that.
-FAINT = 9.0
-"""The score in dB that noise does not reach."""
-THRESHOLD = 12.0
-"""The score in dB from which a pattern is clear, and a fault is named."""
+DEEP = 0.12
+"""The depth from which a race's lines mean damage. Those of sound races reach 0.08."""
 
 
 @dataclass(frozen=True)
@@ -25,19 +23,26 @@ class Pattern:
 
     Attributes:
         score: The mean height of the comb's lines over the noise floor, in dB.
+        depth: The lines' mean amplitude in the log envelope, in the band where it is greatest.
+            At 0.1, the band's power swells by about a quarter in each harmonic.
+        sharpness: Of `band`, in dB; 0 for Gaussian noise.
         band: The part of the spectrum whose envelope shows the comb best.
         frequency: The rate of the impacts.
         harmonics: Where lines stand clear of the floor.
         envelope: That band's envelope spectrum as a ratio to its floor, from 0 Hz.
         step: From one value of `envelope` to the next.
+        axis: The row of the signal that shows it best.
     """
 
     score: float
+    depth: float
+    sharpness: float
     band: tuple[float, float]
     frequency: float
     harmonics: tuple[float, ...]
     envelope: Floats = field(repr=False, compare=False)
     step: float = field(repr=False)
+    axis: int
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the spectrum, in types that JSON can hold."""
@@ -64,19 +69,6 @@ class Evidence(Pattern):
             f"(expected {self.expected:.1f} Hz), band {self.band[0]:.0f} to {self.band[1]:.0f} Hz, "
             f"harmonics: {len(self.harmonics)}, sidebands: {len(self.sidebands)}"
         )
-
-
-@dataclass(frozen=True, eq=False)
-class SpeedTrack:
-    """The shaft's speed over time.
-
-    Attributes:
-        times: In seconds from the first sample, ascending.
-        rpm: The speed at each of them.
-    """
-
-    times: Floats
-    rpm: Floats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,25 +123,38 @@ class Diagnosis:
             said = f"{parts} fault{'s' * (len(self.faults) > 1)}"
         if not self.levels.severe:
             return said
-        shaking = f"vibration too high (zone {self.levels.zone})"
+        shaking = f"vibration too high (zone {self.levels.least_zone})"
         if self.faults:
             return f"{said}; {shaking}"
         unsure = self.verdict == "inconclusive"
         return f"{shaking}; {'bearing inconclusive' if unsure else 'no sign of bearing damage'}"
 
     @property
+    def suspects(self) -> list[str]:
+        """The four parts, likeliest first, if the bearing is known to be damaged.
+
+        Named faults lead, then races with lines that are deeper than a sound one's. A damaged race
+        is struck by every ball, but a ball's damage can face away from the races for long, so
+        where no race shows, the ball comes next.
+        """
+        shown = [e.fault for e in self.evidence if e.score >= FAINT and e.depth >= 0.75 * DEEP]
+        by_score = sorted(self.scores, key=lambda fault: -self.scores[fault])
+        return list(dict.fromkeys([*self.faults, *shown, "ball", *by_score]))
+
+    @property
     def tone(self) -> Literal["good", "unsure", "bad"]:
         """The colour of the headline: good only with no fault found, outside the zones C and D."""
-        if self.faults or self.levels.zone == "D":
+        if self.faults or self.levels.least_zone == "D":
             return "bad"
         return "unsure" if self.verdict == "inconclusive" or self.levels.severe else "good"
 
     @property
     def urgency(self) -> tuple[float, ...]:
-        """A key to sort by, higher for worse: the tone, then the zone, then the clearest impacts."""
-        zone = {"C": 1, "D": 2}.get(self.levels.zone or "", 0)
+        """A key to sort by, higher for worse: the tone, the zone, then the clearest impacts."""
+        zone = {"C": 1, "D": 2}.get(self.levels.least_zone or "", 0)
+        shaking = (self.levels.velocity_rms or 0) * self.levels.severe
         clearest = max([*self.scores.values(), *(pattern.score for pattern in self.patterns)])
-        return ("good", "unsure", "bad").index(self.tone), zone, clearest
+        return ("good", "unsure", "bad").index(self.tone), zone, shaking, clearest
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the spectra and the speed over time, in types that JSON can hold."""
@@ -164,7 +169,8 @@ class Diagnosis:
         }
 
     def __str__(self) -> str:
-        lines = [self.headline, self.reason, self.levels.advice, f"levels: {self.levels}"]
+        advice = "" if self.stopped else self.levels.advice
+        lines = [self.headline, self.reason, advice, f"levels: {self.levels}"]
         if self.evidence or self.patterns or self.rpm_measured:
             lines.append(f"shaft: {self.rpm:.1f} rpm, {self.rpm_source}")
             if self.track:
