@@ -69,10 +69,10 @@ def answer_entries(
     work = partial(_output, answer, as_json, pages and partial(pages, details=few, brief=brief))
     for entry, output in _each(work, entries, "Recordings"):
         if isinstance(output, BearingfastError):
-            named = str(output).startswith(f"{entry.path}:")
-            complain(output if named else f"{_title(entry)}: {output}")
+            cause = str(output).removeprefix(f"{entry.path}: ")
+            complain(f"{_title(entry)}: {cause}" if cause == str(output) else output)
             if whole:
-                whole.add_failure(_title(entry), as_flags(output))
+                whole.add_failure(_title(entry), as_flags(f"{entry.name}: {cause}"))
             continue
         n_answered += 1
         for warning in output.warnings:

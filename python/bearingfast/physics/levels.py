@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bearingfast.dsp import rfft
-from bearingfast.dsp.checks import as_signal, number
+from bearingfast.dsp.checks import as_real, number
 from bearingfast.errors import BearingfastError
 from bearingfast.io.units import parse_unit
 
@@ -22,9 +22,10 @@ ZONE_LIMITS = {
 }
 """Velocity RMS in mm/s between the zones A and B, B and C, C and D, from ISO 20816-3."""
 
+# A damaged bearing hardly moves the velocity, so the first two must not read as "keep running".
 _ZONES = {
-    "A": "as low as a new machine's",
-    "B": "acceptable for long-term running",
+    "A": "low",
+    "B": "moderate",
     "C": "too high for long-term running",
     "D": "high enough to cause damage",
 }
@@ -85,7 +86,7 @@ class Levels:
         """What the zone means and, unless it is A or B, the usual causes. May be empty."""
         said = []
         if self.zone:
-            said.append(f"The vibration is {_ZONES[self.zone]} (zone {self.zone}).")
+            said.append(f"The overall vibration is {_ZONES[self.zone]} (zone {self.zone}).")
             if (
                 self.band
                 and self.zone != "D"
@@ -96,7 +97,9 @@ class Levels:
                     f"{self.band[1]:.0f} Hz of the standard's band."
                 )
         elif least := self.least_zone:
-            said.append(f"The vibration is {_ZONES[least]} in any class of machine (zone {least}).")
+            said.append(
+                f"The overall vibration is {_ZONES[least]} in any class of machine (zone {least})."
+            )
         elif self.machine_class and not self.unit:
             said.append("There is no severity zone, since the signal's unit is not known.")
         # Without a class, the causes are worth telling once some class would be in zone C.
@@ -197,8 +200,8 @@ def measure_levels(
         >>> round(levels.velocity_rms, 2), levels.zone
         (4.41, 'C')
     """
-    axes = np.atleast_2d(as_signal(signal, name="signal"))
-    if axes.ndim > 2:
+    axes = np.atleast_2d(as_real(signal, name="signal"))
+    if axes.ndim > 2 or axes.shape[0] > axes.shape[1]:
         raise BearingfastError(f"signal has shape {axes.shape}; give (n,) or (n_axes, n)")
     sample_rate = number(sample_rate, name="`sample_rate`")
     shaft = 0.0 if rpm is None else number(rpm, name="`rpm`", zero=True) / 60

@@ -29,6 +29,7 @@ class DiagnosisReport(RecordingsReport):
         """Add the verdict and plots of one recording, or of the axes of one point."""
         axes = [recording] if isinstance(recording, Recording) else recording
         cells = {
+            "Impacts per turn": "".join(f"{order:.2f}" for order in result.impact_orders[:1]),
             "Zone": "" if result.stopped else result.levels.least_zone or "",
             "mm/s": _figure(result.levels.velocity_rms),
             "rpm": f"{result.rpm:,.0f}" if result.rpm else "",
@@ -179,7 +180,8 @@ def _add_scores(page: Page, diagnosis: Diagnosis) -> None:
     page.add_table(
         ["Part", "Score (dB)", "Expected (Hz)", "Found (Hz)"],
         rows,
-        f"Noise alone scores under {FAINT:.0f} dB. A fault is named from {THRESHOLD:.0f} dB.",
+        f"Noise alone scores under {FAINT:.0f} dB. A fault is named from {THRESHOLD:.0f} dB, if "
+        "its impacts are deep or sharp.",
     )
 
 

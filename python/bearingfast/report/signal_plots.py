@@ -196,7 +196,8 @@ def plot_envelope(
         tops = [amplitude[max(column - reach, 0) : column + reach + 1].max() for column in columns]
         ax.plot(np.array(columns) * step, tops, "o", ms=size, color=colour)
     ax.set(xlabel="Frequency (Hz)", ylabel=label, xlim=(0, end))
-    ax.set_ylim(0, max(6 * np.median(amplitude), 1.08 * amplitude.max()) or 1)
+    under_legend = amplitude[2 * amplitude.size // 3 :].max() * (1 + 0.2 * len(expected))
+    ax.set_ylim(0, max(6 * np.median(amplitude), 1.08 * amplitude.max(), under_legend) or 1)
     if expected:
         ax.legend(loc="upper right", fontsize=8.5, frameon=True, edgecolor="none", handlelength=1.5)
 

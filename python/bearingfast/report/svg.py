@@ -22,6 +22,7 @@ STYLE: Any = {
     "text.usetex": False,
 }
 _LONG_LINE = re.compile(r'(?<= d=")M [-\d. ]+\n(?:L [-\d. ]+\n){8,}(?=")')
+_SPARE_DIGITS = re.compile(r"(?<=\.\d\d)\d+(?=[ \"])")
 _TAG = re.compile(r"<[^>]+>")
 
 
@@ -47,5 +48,7 @@ def _in_steps(line: re.Match[str]) -> str:
 
 
 def _shorter(tag: re.Match[str]) -> str:
-    """A tag without what nothing refers to, or what turns nothing."""
-    return re.sub(r'(?<=<g) id="\w+_\d+"| transform="rotate\(-0 [^)]*\)"', "", tag[0])
+    """A tag without what nothing refers to, what turns nothing, or digits that nobody sees."""
+    text = re.sub(r'(?<=<g) id="\w+_\d+"| transform="rotate\(-0 [^)]*\)"', "", tag[0])
+    text = re.sub(r' [xyd]="[^"]*"', lambda place: _SPARE_DIGITS.sub("", place[0]), text)
+    return re.sub(r"(?<=[:;]) | (?=\n)", "", text)
