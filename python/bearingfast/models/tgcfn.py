@@ -4,7 +4,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv2d, max_pool2d, pad
 
-from bearingfast.models.blocks import ACTIVATIONS, ChannelAttention, Inputs, Sizes, fixed_sizes, tcn
+from bearingfast.models.blocks import (
+    ACTIVATIONS,
+    TCN,
+    ChannelAttention,
+    Inputs,
+    Sizes,
+    fixed_sizes,
+    tcn,
+)
 from bearingfast.models.graph import GCN
 
 # The paper's Table 2.
@@ -82,6 +90,7 @@ class TGCFN(nn.Module):
         pooled, peaks = [], []
         if self.tcn is not None:
             stem, norm, activation, blocks = self.tcn
+            assert isinstance(blocks, TCN)
             for image in blocks.levels(activation(norm(stem(inputs.series))))[-self.n_fused :]:
                 # Pooled as images, whose gradients keep the channels last in memory.
                 pooled.append(image.mean(dim=(2, 3)))

@@ -69,6 +69,7 @@ def _cost(experiment: Experiment, results: Results) -> ResultTable:
     for cell in experiment.showing("cost"):
         if fits := results.of(cell.setting):
             parameters, flops, seconds = experiment.stated_extras[cell.row]
+            assert flops is not None
             rows.append(
                 [
                     cell.row,
