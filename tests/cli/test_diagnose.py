@@ -96,7 +96,7 @@ def route(files):
     np.savez("fine", x=sound)
     np.savez("shaking", x=sound + unbalance)
     np.savez("axes", x=np.random.default_rng(0).normal(size=48000), y=outer)
-    np.savez("pulsed", x=outer, key=5.0 * ((time * 40) % 1 < 0.2))
+    np.savez("pulsed", x=outer, tach=5.0 * ((time * 40) % 1 < 0.2) + sound)
     Path("own.csv").write_text("bearing,inner,outer\nfan end,5.4152,3.5848")
     Path("route.csv").write_text(
         "path,point,time,rpm,bearing,channel,tach,pulses_per_turn,unit,scale,machine_class\n"
@@ -104,7 +104,7 @@ def route(files):
         "fine.npz,unknown,,,6309\n"
         "gone.npz,gone\n"
         "axes.npz,axes,,1000-1500,fan end,all\n"
-        "pulsed.npz,pulsed,,,n_balls=9,,key,2\n"
+        "pulsed.npz,pulsed,,,n_balls=9,,tach,2\n"
         "shaking.npz,shaking,morning,,,,,,g,,medium-rigid\n"
     )
     return "diagnose", "--manifest", "route.csv", "--catalogue", "own.csv", *OPTIONS
