@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 import bearingfast as bf
 from bearingfast.datasets.noise import add_noise
@@ -83,6 +84,28 @@ def test_a_class_of_plain_noise_is_answered_with_confidence(signal_of):
     fault = bf.frame(signal_of("outer", duration=3))[:20]
     found = experts(np.r_[noise[:20], fault], np.repeat([0, 1], 20)).assess(noise[20:])
     assert found.probabilities[:, 0].mean() > 0.95
+
+
+@pytest.mark.parametrize("length", [64, 101, 8192])
+@pytest.mark.parametrize("n", [1, 4])
+def test_any_window_length_gives_finite_answers_at_any_speed(windows_of, length, n):
+    X, y = windows_of(n, length=length)
+    whole = (clf := experts(X, y, 1800)).whole_
+    X, rpm = np.r_[X[::n], np.zeros((1, length))], [1800, 1e-30, 1e30, 900]
+    found, familiar = TorchRunner(whole)(clf.pipeline_.features(X, whole.feature_names, rpm=rpm))
+    np.testing.assert_allclose(found.sum(axis=1), 1, atol=1e-6)
+    assert not familiar[-1]
+    assert n > 1 or found[0].argmax() == clf.classes_.tolist().index(y[0])
+
+
+def test_torchs_default_type_changes_nothing(at_1800, windows_of):
+    X = add_noise(windows_of(5, seed=1, rpm=1300)[0], -4, np.random.default_rng(0))
+    torch.set_default_dtype(torch.float64)
+    try:
+        found = experts(*windows_of(20), rpm=1800).predict_proba(X, 1300)
+    finally:
+        torch.set_default_dtype(torch.float32)
+    np.testing.assert_allclose(found, at_1800.predict_proba(X, 1300), atol=1e-4)
 
 
 def test_a_known_speed_carries_spectraquest_to_its_other_speeds(data):

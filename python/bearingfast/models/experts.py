@@ -77,7 +77,9 @@ class Gaussians(nn.Module):
         along = torch.addmm(self.origins, cepstra, self.axes)
         explained = (along * along).reshape(-1, self.rank, self.n_groups * self.n_levels).sum(dim=1)
         squared = torch.addmm(self.norms, cepstra, self.pulls) - explained
-        own = torch.addmm(torch.tensor([floor * self.n_lags]), cepstra * cepstra, self.precisions.T)
+        own = torch.addmm(
+            torch.tensor([floor * self.n_lags]).float(), cepstra * cepstra, self.precisions.T
+        )
         squared = squared.reshape(-1, self.n_groups, self.n_levels) + own[:, None]
         return (squared * (torch.exp(self.volumes / (1 + floor)) / self.n_lags)).amin(dim=2).log()
 
@@ -139,7 +141,9 @@ class Experts(nn.Module):
 
         votes = [surprise, plain, moved.log(), *([] if network is None else [network])]
         # The first three are costs; the network's vote is a log-probability.
-        table = torch.tensor(scoring.vote_weights) * torch.tensor([-1, -1, -1, 1])
+        table = torch.tensor(scoring.vote_weights, dtype=torch.float32) * torch.tensor(
+            [-1, -1, -1, 1]
+        )
         weights = torch.cat(regimes, dim=1) @ table[: len(regimes), : len(votes)]
         scores = (weights[:, :, None] * torch.stack(votes, dim=1)).sum(dim=1)
         if at_speed is not None:
@@ -167,7 +171,7 @@ def _hunch(prototypes: Prototypes, match: Match, moved: Tensor, at_speed: AtSpee
     resonances = -torch.minimum(prototypes.least(match.detail), moved).log()
     if at_speed is None:
         return alone * resonances
-    return torch.where(at_speed.known, with_rhythm, alone) * (resonances + at_speed.rhythm)
+    return torch.where(at_speed.known, with_rhythm, alone).float() * (resonances + at_speed.rhythm)
 
 
 def _gate(value: Tensor, noisy: Tensor, gate: Gate) -> Tensor:

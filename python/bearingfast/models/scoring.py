@@ -1,6 +1,6 @@
 """The constants that a trained model's answers depend on. They are saved with the model.
 
-Those marked *tuned* were chosen on the development sets; `benches/tune.py` repeats the search.
+Those marked *tuned* were chosen on the development sets. `benches/tune.py` searches around them.
 """
 
 from collections.abc import Mapping
@@ -87,7 +87,7 @@ class Scoring:
     leeway_per_octave: float = 0.6
     """By how much the limit on a familiar shape widens with a known change of speed. Tuned."""
 
-    # Trust. The first three are shares of the limit on a familiar shape; all six are tuned.
+    # Trust. The first three are shares of the limit on a familiar shape; the first six are tuned.
     near_shape: float = 0.82
     near_outline: float = 0.4
     near_surprise: float = 1.0

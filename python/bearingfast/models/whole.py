@@ -28,10 +28,7 @@ class WholeModel(nn.Module):
 
     def __init__(
         self,
-        architecture: Architecture | None,
         *,
-        network: nn.Module | None,
-        bank: Bank | None,
         prototypes: Prototypes,
         experts: Experts | None,
         familiarity: Familiarity,
@@ -39,13 +36,22 @@ class WholeModel(nn.Module):
         sharpness: Tensor,
     ) -> None:
         super().__init__()
-        self.architecture, self.network, self.bank = architecture, network, bank
+        self.architecture: Architecture | None = None
+        self.network: nn.Module | None = None
+        self.bank: Bank | None = None
         self.prototypes, self.experts, self.familiarity = prototypes, experts, familiarity
         self.trust = trust
         self.register_buffer("sharpness", sharpness)
 
+    def add_network(
+        self, architecture: Architecture, network: nn.Module, bank: Bank | None
+    ) -> None:
+        """Let a trained network vote."""
+        self.architecture, self.network, self.bank = architecture, network.eval(), bank
+
     @property
     def feature_names(self) -> list[str]:
+        """The features of the pipeline that `forward` reads."""
         reads = self.architecture.reads if self.architecture else []
         bursts = self.experts is not None or self.familiarity.burst_limits is not None
         speeds = ["rhythm", "rpm"] if self.experts and self.experts.speeds else []
@@ -67,41 +73,39 @@ class WholeModel(nn.Module):
         if voter not in self.voters:
             raise BearingfastError(f"this model has no {voter}; it has {self.voters}")
         alone = voter == "network"
-        return WholeModel(
-            self.architecture if alone else None,
-            network=self.network if alone else None,
-            bank=self.bank if alone else None,
+        model = WholeModel(
             prototypes=self.prototypes,
             experts=None if alone else self.experts,
             familiarity=self.familiarity,
             trust=self.trust,
             # It was measured on the experts, and says nothing of the network.
-            sharpness=torch.ones(()) if alone else self.sharpness,
-        ).eval()
+            sharpness=torch.ones_like(self.sharpness) if alone else self.sharpness,
+        )
+        if alone and self.architecture and self.network is not None:
+            model.add_network(self.architecture, self.network, self.bank)
+        return model.eval()
 
     def forward(self, features: Features) -> tuple[Tensor, Tensor]:
         """Class probabilities (batch, classes), and whether each window is familiar."""
         match = self.prototypes(features["log_spectra"])
         votes = None
-        if self.architecture and self.network:
+        if self.architecture and self.network is not None:
             logits = self.network(network_inputs(self.architecture, self.bank, features))
             votes = torch.log_softmax(logits, dim=1)
         opinion = consult(self.prototypes, self.experts, match, features, votes)
         scores = votes if self.experts is None and votes is not None else opinion.scores
         answer = scores.argmax(dim=1, keepdim=True)
         likeness = self.familiarity(self.prototypes, match, opinion.at_speed, features, answer)
-        scores = scores * self.sharpness
         if self.trust is None:
-            scores = scores * fade(self.prototypes, likeness)
-        probabilities, familiar = torch.softmax(scores, dim=1), likeness.familiar
-        if self.trust is not None:
-            probabilities, familiar = self.trust(
-                self.prototypes, match, opinion, likeness, probabilities
-            )
+            scale = self.sharpness * fade(self.prototypes, likeness)
+            return torch.softmax(scores * scale, dim=1), likeness.familiar[:, 0]
+        by_scores = torch.softmax(scores * self.sharpness, dim=1)
+        probabilities, familiar = self.trust(self.prototypes, match, opinion, likeness, by_scores)
         return probabilities, familiar[:, 0]
 
 
 def network_inputs(architecture: Architecture, bank: Bank | None, features: Features) -> Inputs:
+    """What a network of this architecture receives."""
     series = nodes = adjacency = torch.empty(0)
     if architecture.series:
         series = features[architecture.series]

@@ -15,9 +15,8 @@ from bearingfast.models.scoring import Scoring
 from bearingfast.models.table import ARCHITECTURES
 from bearingfast.models.trust import Contrast, Trust
 from bearingfast.models.whole import WholeModel
-from bearingfast.training import fit_spectral
 from bearingfast.training.fit_network import Examples, build_network, fit_network
-from bearingfast.training.groups import draw_groups
+from bearingfast.training.fit_spectral import fit_spectral
 from bearingfast.training.loop import History, Progress
 from bearingfast.training.recipes import Recipe
 from bearingfast.training.runtime import Device, one_thread
@@ -33,19 +32,11 @@ def fit_model(
     progress: Progress | None,
     device: Device = None,
 ) -> tuple[WholeModel, History]:
+    """Fit the spectral parts and then the network, each from its own stream of the seed."""
     spectral_rng, network_rng = np.random.default_rng(seed).spawn(2)
-    architecture, pipeline = ARCHITECTURES.get(model), recipe.pipeline
+    architecture, history = ARCHITECTURES.get(model), History()
     with one_thread():
-        groups = draw_groups(pipeline, examples, spectral_rng, split=architecture is not None)
-        prototypes, experts, sharpness = fit_spectral.fit_prototypes(groups), None, 1.0
-        if recipe.experts:
-            speeds = fit_spectral.fit_speeds(pipeline, examples, groups)
-            experts = fit_spectral.fit_experts(pipeline, groups, prototypes, speeds)
-        if recipe.experts or architecture is None:
-            sharpness = fit_spectral.fit_sharpness(pipeline, groups, experts=recipe.experts)
-        familiarity = fit_spectral.fit_familiarity(examples, groups, prototypes)
-        trust = fit_spectral.fit_trust(groups, prototypes)
-    network, bank, history = None, None, History()
+        whole = fit_spectral(recipe, examples, spectral_rng, nearest=architecture is None)
     if architecture:
         network, bank, history = fit_network(
             architecture,
@@ -56,16 +47,7 @@ def fit_model(
             progress=progress,
             device=device,
         )
-    whole = WholeModel(
-        architecture,
-        network=network,
-        bank=bank,
-        prototypes=prototypes,
-        experts=experts,
-        familiarity=familiarity,
-        trust=trust,
-        sharpness=torch.tensor(sharpness),
-    )
+        whole.add_network(architecture, network, bank)
     return whole.eval(), history
 
 
@@ -85,14 +67,7 @@ def restore_model(
     def part(prefix: str) -> dict[str, Tensor]:
         return {k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)}
 
-    architecture = ARCHITECTURES.get(model)
     prototypes = Prototypes(**part("prototypes."), scoring=Scoring.from_dict(scoring or {}))
-    network = None
-    if architecture:
-        # Built without memory, so that the file's own tensors bound what loading allocates.
-        with torch.device("meta"):
-            network = build_network(architecture, recipe, len(prototypes.members))
-        network.load_state_dict(part("network."), assign=True)
     experts = None
     if recipe.experts:
         gaussians = Gaussians(**part("experts.gaussians."))
@@ -102,15 +77,18 @@ def restore_model(
     if part("trust."):
         contrast = Contrast(prototypes, **part("trust.contrast."))
         trust = Trust(prototypes, contrast, state["trust.contrast_limits"])
-    return WholeModel(
-        architecture,
-        network=network,
-        bank=Bank(**part("bank."), n_neighbors=recipe.n_neighbors)
-        if architecture and architecture.graph
-        else None,
+    whole = WholeModel(
         prototypes=prototypes,
         experts=experts,
         familiarity=Familiarity(**part("familiarity.")),
         trust=trust,
         sharpness=state["sharpness"],
-    ).eval()
+    )
+    if architecture := ARCHITECTURES.get(model):
+        # Built without memory, so that the file's own tensors bound what loading allocates.
+        with torch.device("meta"):
+            network = build_network(architecture, recipe, prototypes.n_classes)
+        network.load_state_dict(part("network."), assign=True)
+        bank = Bank(**part("bank."), n_neighbors=recipe.n_neighbors) if architecture.graph else None
+        whole.add_network(architecture, network, bank)
+    return whole.eval()
