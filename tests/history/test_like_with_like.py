@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.signal import resample_poly
 
+from bearingfast.datasets.simulator import simulate_tach
 from bearingfast.io import Recording
 
 WEEK = 7 * 86400
@@ -106,6 +107,29 @@ def test_diagnose_guards_the_baseline_at_a_new_speed(take, follow):
     result = follow(series, bearing="6205")
     assert (result.status, result.faults) == ("watch", ["inner"])
     assert result.history[12].faults == ["inner"]
+
+
+def test_a_range_of_speeds_is_sorted_by_the_speed_that_each_recording_shows(take, letters):
+    series = [
+        take(8 * (i % 2), speed=(1200, 1700)[i % 2], rpm_range=(1100, 1750)) for i in range(9)
+    ]
+    assert letters(series, baseline=3) == "bbbbbbooo"
+
+
+def test_a_tachometer_gives_each_recordings_speed(take, letters):
+    series = []
+    for speed in [1200, 1700] * 4:
+        tach = simulate_tach(speed, duration=1, sample_rate=12000, pulses_per_turn=2)
+        series.append(take(8 * (speed > 1500), speed=speed, tach=tach))
+    assert letters(series, baseline=3, pulses_per_turn=2) == "bbbbbboo"
+
+
+def test_a_wrong_speed_names_no_wrong_part(take, follow):
+    series = [take() for _ in range(10)] + [take(0, "inner", snr_db=6) for _ in range(4)]
+    result = follow(series, rpm=1800 * 1.15, bearing="6205")  # puts the lines at the ball's rate
+    assert result.status in ("watch", "act")
+    assert result.faults == []
+    assert "check the speed: 1" in result.reason
 
 
 def test_a_change_of_unit_is_converted(take, letters):

@@ -185,6 +185,8 @@ def _remarks(sample: Sample) -> list[str]:
         and (margin := (limits.watch - limits.usual)[at.RMS]) > 2 * at.MARGINS["overall"].large
     ):
         remarks.append(f"the baseline scatters so much that the RMS must rise {margin:.0f} dB")
+    if rpm := sample.track.likelier_rpm:
+        remarks.append(f"check the speed: {rpm:.0f} rpm fits the recording better")
     if reading.knocked:
         remarks.append("a knock was left out")
     if reading.trouble and not reading.clipped:

@@ -101,8 +101,13 @@ class Track:
     @property
     def faults(self) -> list[str]:
         """The damaged parts: those that `diagnose` names, or else the one whose lines grew."""
-        own = [self._part] if self._part and not self._opinion.likelier_rpm else []
+        own = [self._part] if self._part and not self.likelier_rpm else []
         return list(self._opinion.faults) or own
+
+    @property
+    def likelier_rpm(self) -> float | None:
+        """A speed that, when `diagnose` last looked, fitted better than the stated one."""
+        return self._opinion.likelier_rpm
 
     def is_stopped(self, reading: Reading) -> str:
         """Why a reading is too quiet to be of the running machine, or nothing."""
