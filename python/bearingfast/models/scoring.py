@@ -4,7 +4,7 @@ Those marked *tuned* were chosen on the development sets. `benches/tune.py` sear
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -122,12 +122,10 @@ class Scoring:
     least_trust: float = 0.002
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value = np.asarray(getattr(self, field.name), float)
-            if value.ndim != np.ndim(field.default) or not ((value >= 0) & (value < np.inf)).all():
-                raise BearingfastError(
-                    f"`{field.name}` cannot be {getattr(self, field.name)!r:.60}"
-                )
+        for name, stored in vars(self).items():
+            value, usual = np.asarray(stored, float), getattr(Scoring, name)
+            if value.ndim != np.ndim(usual) or not ((value >= 0) & (value < np.inf)).all():
+                raise BearingfastError(f"`{name}` cannot be {stored!r:.60}")
         if max(self.known_steps, *self.guessed_steps) * len(self.speed_levels) > _MOST_STEPS:
             raise BearingfastError(f"speeds times levels of noise may be at most {_MOST_STEPS}")
 

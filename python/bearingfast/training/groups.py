@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from bearingfast.datasets.noise import noise_amplitude, unit_noise
+from bearingfast.datasets.noise import NoiseKind, noise_amplitude, unit_noise
 from bearingfast.features.pipeline import Floats, Pipeline
 from bearingfast.models.prototypes import NOISE_LEVELS_DB, View, cepstral_basis
 from bearingfast.models.scoring import SCORING
@@ -21,7 +21,10 @@ Rows = NDArray[np.intp]
 _FEWEST_DRAWS, _MOST_DRAWS = 16, 84
 _DRAWN_SAMPLES = 2**19
 # Only the Gaussians and the confidence use pink noise, and they bear coarser steps.
-_PINK_LEVELS_DB = (12, 6, 1, -3, -7)
+_LEVELS_DB: dict[NoiseKind, tuple[float, ...]] = {
+    "white": NOISE_LEVELS_DB,
+    "pink": (12, 6, 1, -3, -7),
+}
 # These bound the time that a prediction takes.
 _MOST_GROUPS_PER_CLASS, _MOST_GROUPS = 12, 128
 # The mean of fewer windows is too rough to gain from a split.
@@ -102,10 +105,10 @@ def _with_noise(
 ) -> tuple[Tensor, Tensor]:
     """The log spectra at every level, and the burstiness at those of white noise."""
     spectra, bursts = [], []
-    for kind, levels in (("white", NOISE_LEVELS_DB), ("pink", _PINK_LEVELS_DB)):
+    for kind, levels in _LEVELS_DB.items():
         noise = noise_amplitude(windows, 0) * unit_noise(windows.shape, rng, kind)
         for level in levels:
-            noisy = windows + 10 ** (-level / 20) * noise
+            noisy = np.add(windows, 10 ** (-level / 20) * noise, dtype=np.float32)
             spectra.append(pipeline.log_spectra(noisy))
             if kind == "white":
                 bursts.append(pipeline.bursts(noisy))
