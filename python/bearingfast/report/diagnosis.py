@@ -49,7 +49,7 @@ def add_diagnosis(
     *,
     brief: bool = True,
 ) -> None:
-    """Add the verdict, the levels and scores, and their plots; unless `brief`, VMD modes too."""
+    """Add the verdict, the levels and scores, and their plots; unless `brief`, maybe VMD modes."""
     axes = [recording] if isinstance(recording, Recording) else recording
     shown, pattern = axes[diagnosis.axis], plots.shown_pattern(diagnosis)
     said = [diagnosis.reason, "" if diagnosis.stopped else diagnosis.levels.advice]
@@ -71,7 +71,8 @@ def add_diagnosis(
         loudest = max(zip(axes, levels, strict=True), key=lambda pair: pair[1].velocity_rms or 0)[0]
         _add_orders(page, loudest, diagnosis, named=len(axes) > 1)
     add_signal(page, shown, band=pattern.band if pattern else None)
-    if pattern and diagnosis.rpm and not brief:
+    crowded = brief or diagnosis.track or len(diagnosis.faults) > 1
+    if pattern and diagnosis.rpm and not crowded:
         signal, rate = shown.signal, shown.sample_rate
         length = min(round(_TURNS_OF_MODES * 60 / diagnosis.rpm * rate), _MOST_SAMPLES_OF_MODES)
         caption = "VMD modes of a few turns, by centre frequency. Impacts show as regular bursts."

@@ -127,7 +127,7 @@ def plot_modes(signal: ArrayLike, *, sample_rate: float, ax: Axes, n_modes: int 
     result = vmd(x - x.mean(), n_modes=n_modes, sample_rate=sample_rate)
     scale = 1.8 * np.abs(result.modes).max() or 1
     for row, mode in enumerate(result.modes):
-        _trace(ax, row + mode / scale, 1000 / sample_rate)
+        _trace(ax, row + mode / scale, 1000 / sample_rate, _COLUMNS // 2)
     ax.set_yticks(range(n_modes), [f"{centre:.0f} Hz" for centre in result.center_frequencies])
     ax.set(xlabel="Time (ms)", xlim=(0, 1000 * x.size / sample_rate), ylim=(-0.6, n_modes - 0.4))
     ax.tick_params(axis="y", length=0)
@@ -254,12 +254,12 @@ def _rms(unit: str | None) -> str:
     return f"{_pretty(unit)} RMS".strip()
 
 
-def _trace(ax: Axes, values: Floats, step: float) -> None:
+def _trace(ax: Axes, values: Floats, step: float, columns: int = _COLUMNS) -> None:
     """A line; where values outnumber pixels, through each pixel's lowest and highest."""
-    if values.size <= 2 * _COLUMNS:
+    if values.size <= 2 * columns:
         ax.plot(np.arange(values.size) * step, values, color=_INK, lw=0.7)
         return
-    starts = np.linspace(0, values.size, _COLUMNS, endpoint=False).astype(int)
+    starts = np.linspace(0, values.size, columns, endpoint=False).astype(int)
     low, high = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
-    middles = (starts + (values.size / _COLUMNS - 1) / 2) * step
+    middles = (starts + (values.size / columns - 1) / 2) * step
     ax.plot(middles.repeat(2), np.column_stack([low, high]).ravel(), color=_INK, lw=0.7)
