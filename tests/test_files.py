@@ -101,3 +101,12 @@ def test_a_folder_of_results_holds_no_input_and_is_not_left_empty():
     assert contents() == {}
     with pytest.raises(BearingfastError, match="holds the input"), claim_folder(".", inputs=["a"]):
         pass
+
+
+def test_a_folders_leftovers_are_tidied_but_not_a_running_commands():
+    Path("shards").mkdir()
+    (stale := Path("shards/.partial-0123abcd-4567abcd.npy")).touch()
+    with claim("out.txt", overwrite=False), write_whole("out.txt") as scratch:
+        scratch.write_text("ours")
+        with claim_folder("."):
+            assert (stale.exists(), scratch.exists()) == (False, True)

@@ -62,7 +62,10 @@ def claim_folder(folder: StrPath, *, inputs: Iterable[StrPath | None] = ()) -> I
     with _writing(folder):
         real.mkdir(parents=True, exist_ok=True)
     try:
-        with _reserve(folder, real / "folder", overwrite=False, leftovers=".partial-*"):
+        with _reserve(folder, real / "folder", overwrite=False):
+            for stale in (*real.glob(".partial-*-*"), *real.glob("*/.partial-*-*")):
+                if not stale.with_name(f"{stale.name.rpartition('-')[0]}.lock").exists():
+                    _remove(stale)
             yield
     finally:
         if new:
@@ -130,7 +133,7 @@ def _destination(path: Path) -> Path:
 
 
 @contextmanager
-def _reserve(name: Path, target: Path, *, overwrite: bool, leftovers: str = "") -> Iterator[None]:
+def _reserve(name: Path, target: Path, *, overwrite: bool) -> Iterator[None]:
     """Lock `target` against other commands, which also proves that its folder can be written."""
     from filelock import FileLock, Timeout
 
@@ -148,16 +151,18 @@ def _reserve(name: Path, target: Path, *, overwrite: bool, leftovers: str = "") 
             ) from None
     _claims[target] = overwrite
     try:
-        for stale in target.parent.glob(leftovers or f"{_prefix(target)}-*"):
-            if stale.suffix != ".lock":
-                with suppress(OSError):
-                    stale.unlink()
+        for stale in target.parent.glob(f"{_prefix(target)}-*"):
+            _remove(stale)
         yield
     finally:
         del _claims[target]
         lock.release()
-        with suppress(OSError):
-            lock_file.unlink()
+        _remove(lock_file)
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()
 
 
 def _prefix(target: Path) -> str:
