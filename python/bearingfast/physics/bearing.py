@@ -77,6 +77,12 @@ class Bearing:
             ball: Twice BSF.
             cage: FTF.
 
+        Returns:
+            The bearing.
+
+        Raises:
+            BearingfastError: If the figures cannot belong to one bearing.
+
         Examples:
             >>> Bearing.from_orders(inner=4.947, outer=3.053).n_balls
             8
@@ -94,6 +100,12 @@ class Bearing:
             ball_diameter: Their diameter.
             pitch_diameter: That of the circle through their centres, in the same unit.
             contact_angle: In degrees: 0 for a radial bearing, 90 for a thrust bearing.
+
+        Returns:
+            The bearing, with all four orders.
+
+        Raises:
+            BearingfastError: If a figure is impossible, or the balls do not fit.
 
         References:
             R. B. Randall and J. Antoni, "Rolling element bearing diagnostics: a tutorial",
@@ -127,6 +139,9 @@ class Bearing:
         Args:
             number: Such as 6205, "6205-2RS" or "SKF 6203 ZZ".
             catalogue: Your own bearings, as `read_catalogue` gives them. They come first.
+
+        Returns:
+            The bearing, named as its catalogue has it.
 
         Raises:
             BearingfastError: For an unknown number, with the other ways to give a bearing.
@@ -190,6 +205,12 @@ class Bearing:
                 called bpfi, bpfo, ftf and bsf; bsf is the spin itself, half of `ball`.
                 A Bearing is returned as it is.
             catalogue: As for `from_catalogue`.
+
+        Returns:
+            The bearing.
+
+        Raises:
+            BearingfastError: If the text cannot be read, or its figures contradict each other.
 
         Examples:
             >>> Bearing.parse("bpfi=5.415, bpfo=3.585, bsf=2.357").ball

@@ -21,7 +21,17 @@ def plain(text: object) -> str:
 
 
 def plot_confusion(counts: ArrayLike, classes: Sequence[object], *, ax: Axes) -> None:
-    """A confusion matrix: `counts[true, predicted]`, shaded by its share of the true class."""
+    """Draw a confusion matrix, each cell shaded by its share of the true class.
+
+    Args:
+        counts: `(n_classes, n_classes)`, indexed by the true class, then the predicted one.
+        classes: Their names.
+        ax: Where to draw.
+
+    Examples:
+        >>> from matplotlib.figure import Figure
+        >>> plot_confusion([[9, 1], [0, 10]], ["normal", "outer"], ax=Figure().add_subplot())
+    """
     counts = np.asarray(counts, dtype=float)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
     edges = np.arange(len(classes) + 1) - 0.5
@@ -47,7 +57,19 @@ def plot_curves(
     xlabel: str = "Epoch",
     ylabel: str = "",
 ) -> None:
-    """Named lines, such as training curves or a noise sweep, over `x` or else over 1, 2, 3..."""
+    """Draw named lines, such as training curves or a noise sweep.
+
+    Args:
+        curves: Each line's values, `(n,)`, by its name.
+        ax: Where to draw.
+        x: Where the values stand, `(n,)`; by default at 1, 2, 3...
+        xlabel: The name of that axis.
+        ylabel: The name of the values.
+
+    Examples:
+        >>> from matplotlib.figure import Figure
+        >>> plot_curves({"loss": [0.9, 0.4, 0.2]}, ax=Figure().add_subplot())
+    """
     lines = []
     for i, curve in enumerate(curves.values()):
         y = np.asarray(curve)
@@ -63,7 +85,17 @@ def plot_curves(
 
 
 def plot_shares(shares: Mapping[str, float], *, ax: Axes, xlabel: str) -> None:
-    """One bar per name for shares of 0 to 1, such as probabilities, shown as percentages."""
+    """Draw one bar per name, as a percentage.
+
+    Args:
+        shares: From 0 to 1, such as probabilities, by name.
+        ax: Where to draw.
+        xlabel: What they are shares of.
+
+    Examples:
+        >>> from matplotlib.figure import Figure
+        >>> plot_shares({"normal": 0.1, "outer": 0.9}, ax=Figure().add_subplot(), xlabel="%")
+    """
     percent = [100 * share for share in shares.values()]
     bars = ax.barh(range(len(shares)), percent, color=COLOURS[0], height=0.65)
     ax.bar_label(bars, fmt="%.1f", padding=3)

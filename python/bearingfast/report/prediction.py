@@ -66,8 +66,9 @@ def add_prediction(page: Page, recording: Recording, prediction: Prediction) -> 
 
 def _tone(prediction: Prediction) -> Tone:
     """Never green: a label is the user's word, and a model knows only the faults it was shown."""
-    if prediction.diagnosis and prediction.diagnosis.faults:
+    if prediction.diagnosis and prediction.diagnosis.tone == "bad":
         return "bad"
-    if not prediction.familiar or prediction.disagreement:
+    shaking = prediction.diagnosis and prediction.diagnosis.levels.severe
+    if not prediction.familiar or prediction.disagreement or shaking:
         return "unsure"
     return "bad" if states_named(prediction.label) - {HEALTHY} else "plain"

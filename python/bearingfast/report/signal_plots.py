@@ -203,7 +203,23 @@ def plot_envelope(
 
 
 def plot_speed(diagnosis: Diagnosis, *, ax: Axes) -> None:
-    """Draw the shaft's speed over time, for a diagnosis that has a `track`."""
+    """Draw the shaft's speed over time.
+
+    Args:
+        diagnosis: What `diagnose` returned for a moving speed, or with a tachometer.
+        ax: Where to draw.
+
+    Raises:
+        BearingfastError: If it has no `track`.
+
+    Examples:
+        >>> from matplotlib.figure import Figure
+        >>> from bearingfast import diagnose
+        >>> from bearingfast.datasets.simulator import simulate
+        >>> pulses = np.sin(2 * np.pi * 30 * np.arange(12000) / 12000)
+        >>> result = diagnose(simulate(), sample_rate=12000, tach=pulses)
+        >>> plot_speed(result, ax=Figure().add_subplot())
+    """
     if not (track := diagnosis.track):
         raise BearingfastError("this diagnosis has no speed over time, since the speed was steady")
     times = np.linspace(track.times[0], track.times[-1], min(len(track.times), _COLUMNS))
