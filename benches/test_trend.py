@@ -1,5 +1,6 @@
 """A route's speed and memory, and the size of its page, on simulated recordings."""
 
+import os
 import subprocess
 import sys
 import time
@@ -50,29 +51,29 @@ def memory_of(pid):
 
 
 def run(*words):
-    """The command's seconds from start to end, and the peak MB of all its processes together."""
+    """The command's seconds, the peak MB of all its processes together, and their CPU seconds."""
     command = [sys.executable, "-m", "bearingfast", "trend", *map(str, words)]
-    start, peak = time.perf_counter(), 0
+    start, peak, used = time.perf_counter(), 0, sum(os.times()[2:4])
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             peak = max(peak, memory_of(process.pid))
             time.sleep(0.1)
     assert process.returncode == 0
-    seconds = time.perf_counter() - start
-    print(f"\n{seconds:.1f} s, {peak:.0f} MB")
-    return seconds, peak
+    seconds, used = time.perf_counter() - start, sum(os.times()[2:4]) - used
+    print(f"\n{seconds:.1f} s, {peak:.0f} MB, {used:.1f} s of CPU")
+    return seconds, peak, used
 
 
 @pytest.mark.parametrize("n_points", [10, 100])
 def test_ten_thousand_recordings(route, n_points):
-    seconds, peak = run(route(n_points, 10_000 // n_points, n_points // 10), "--json")
+    seconds, peak, _ = run(route(n_points, 10_000 // n_points, n_points // 10), "--json")
     assert seconds < 30
     assert peak < 500
 
 
 def test_ten_times_as_many(route):
     few, many = run(route(20, 500, 2), "--json"), run(route(20, 5000, 2), "--json")
-    assert many[0] < 11 * few[0]
+    assert many[2] < 11 * few[2]
     assert many[1] < 10 * few[1]
 
 

@@ -121,6 +121,12 @@ def test_one_knock_raises_nothing(take, follow, gap, place):
     assert "knock" in history[place].reason
 
 
+def test_a_knock_in_every_recording_warns(take, follow):
+    result = follow([take(change=knock if i >= 10 else None) for i in range(14)], WEEK)
+    assert "".join(check.status[0] for check in result.history[10:]) == "ooww"
+    assert result.rises[0].indicator == "knocks"
+
+
 def test_one_bad_recording_raises_nothing(take, letters):
     series = [take(30, "inner") if i in (12, 16) else take() for i in range(20)]
     assert letters(series, **KNOWN) == "b" * 10 + "o" * 10

@@ -104,6 +104,10 @@ def write_route(plant: dict[str, list[Recording]], folder: StrPath) -> Path:
 
     Returns:
         The manifest, `route.csv` in the folder.
+
+    Examples:
+        >>> write_route(simulate_plant(weeks=1), "plant").name
+        'route.csv'
     """
     facts = ("asset", "unit", "rpm", "bearing", "machine_class")
     rows: list[list[object]] = [["path", "point", "time", *facts]]

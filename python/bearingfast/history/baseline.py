@@ -116,7 +116,7 @@ def _across_rates(limits: Limits, rate: float, slowest: float, fastest: float) -
     bandwidth = _PASSBAND * min(rate, slowest)
     common = (bandwidth >= _TOPS) | (_PLACES == at.RMS)
     # A band that a lower rate cuts short reads too low, so it may warn but not clear.
-    may_warn = common | ((rate <= slowest) & ~np.isin(_PLACES, at.SHARPNESS))
+    may_warn = common | ((rate <= slowest) & ~np.isin(_PLACES, [at.KNOCKS, *at.SHARPNESS]))
     # Without a filter, what lies above half the lower rate folds down into the bands.
     folded = np.full(_PLACES.size, max(10 * math.log10(fastest / rate), 0))
     above = limits.usual[at.RMS] - _total(limits.usual, common)

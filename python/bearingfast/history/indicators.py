@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from bearingfast.physics.bearing import PARTS
 
-Kind = Literal["overall", "zone", "band", "sharpness", "impacts"]
+Kind = Literal["overall", "zone", "knocks", "band", "sharpness", "impacts"]
 
 # Octaves where the shaft's tones are few, half octaves among the resonances that damage rings.
 _EDGES = (10, 31.25, 62.5, 125, *(250 * 2 ** (half / 2) for half in range(16)))
@@ -38,6 +38,8 @@ MARGINS: dict[Kind, Margins] = {
     # 1.5 dB is a fifth more. Twice the overall level (6 dB) is most of a zone of ISO 20816.
     "overall": Margins(1.5, 6, 6),
     "zone": Margins(0, 0, 0),
+    # They are cut out of a recording, but a slow bearing may strike only a few times in each.
+    "knocks": Margins(3, math.inf, math.inf),
     # One band of many may have been nearly empty: four times is large, and ten times is urgent.
     "band": Margins(1.5, 12, 20),
     "sharpness": Margins(1.5, math.inf, math.inf),
@@ -76,6 +78,7 @@ INDICATORS = (
     Indicator("RMS", "overall", (0, math.inf)),
     Indicator("velocity", "overall", (10, 1000)),
     Indicator("velocity over zone D's limit", "zone", (0, 0)),
+    Indicator("knocks", "knocks", (0, math.inf)),
     *(Indicator(_hertz(band), "band", band) for band in BANDS + ENVELOPE_BANDS),
     *(Indicator(f"sharpness in {_hertz(band)}", "sharpness", band) for band in ENVELOPE_BANDS),
     *(
@@ -87,7 +90,7 @@ INDICATORS = (
         ]
     ),
 )
-RMS, VELOCITY, ZONE = range(3)
+RMS, VELOCITY, ZONE, KNOCKS = range(4)
 
 
 def of_kind(kind: Kind) -> NDArray[np.intp]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bearingfast.history import indicators as at
+from bearingfast.history.knocks import FEWEST_SAMPLES, without_knocks
 from bearingfast.history.lines import Line, Rates, find_lines
 from bearingfast.io import Recording
 from bearingfast.io.quality import troubles
@@ -19,10 +20,7 @@ from bearingfast.physics.measurements import Spectrum, is_stopped
 
 SAME_SPEED = 0.05
 """Speeds within this share of each other are the same: a motor's slip changes with its load."""
-FEWEST_SAMPLES = 128
 
-_BLOCKS = 16  # in which a knock is looked for; it may fill a quarter of them
-_KNOCK = 2.0  # a block's power, in times that of the loudest among the other three quarters
 _LONGEST_DROPOUT = 0.25  # share of the recording
 _PIECE_SECONDS, _PIECE_TURNS = 4.0, 100  # over longer, slip smears the lines that are looked for
 _MOST_PIECES = 16
@@ -106,16 +104,16 @@ def measure(recording: Recording, shaft: Shaft, *, ask: bool = False) -> Reading
     asked = opinion(recording, shaft) if ask else None
     rpm = asked.rpm if asked else recording.rpm
 
-    calm, speed = without_knock(x), shaft_hz(rpm or 0)
-    levels, lines = _spectral(calm, rate, speed, _fault_rates(shaft.bearing, speed))
+    calm, speed = without_knocks(x), shaft_hz(rpm or 0)
+    levels, lines = _spectral(calm.samples, rate, speed, _fault_rates(shaft.bearing, speed))
     overall = measure_levels(
-        calm,
+        calm.samples,
         sample_rate=rate,
         rpm=rpm,
         unit=recording.unit,
         machine_class=recording.machine_class,
     )
-    levels[:, at.RMS] = _decibels(overall.rms)
+    levels[:, [at.RMS, at.KNOCKS]] = _decibels(overall.rms), calm.knocks
     levels[:, np.r_[at.RMS, at.ALL_BANDS, at.IMPACTS]] += _decibels(unit.to_si if unit else 1)
     if overall.band and overall.velocity_rms:
         # A short recording lacks the lowest frequencies, so its velocity depends on its length.
@@ -130,7 +128,7 @@ def measure(recording: Recording, shaft: Shaft, *, ask: bool = False) -> Reading
         levels=levels,
         clear=clear,
         sample_rate=rate,
-        duration=calm.size / rate,
+        duration=calm.samples.size / rate,
         unit=recording.unit,
         rpm=rpm,
         condition=recording.condition,
@@ -139,7 +137,7 @@ def measure(recording: Recording, shaft: Shaft, *, ask: bool = False) -> Reading
         rates=tuple(lines[i].frequency if i in lines else math.nan for i in at.LINES[:, 0]),
         trouble=str(found.get("clipped") or found.get("dropout") or ""),
         clipped="clipped" in found,
-        knocked=calm.size < x.size,
+        knocked=calm.samples.size < x.size,
         opinion=asked,
     )
 
@@ -163,27 +161,6 @@ def opinion(recording: Recording, shaft: Shaft) -> Opinion:
 
 def _speed_is_open(recording: Recording) -> bool:
     return not recording.rpm and (recording.tach is not None or bool(recording.rpm_range))
-
-
-def without_knock(x: NDArray[Any]) -> NDArray[Any]:
-    """The longest stretch without a stray blow. Blows all through a signal are part of it."""
-    length = x.size // _BLOCKS
-    blocks = x[: length * _BLOCKS].reshape(_BLOCKS, length)
-    mean, scale = x.mean(dtype=np.float64).astype(x.dtype), np.ptp(x)
-    powers = []
-    for rows in np.split(blocks, _BLOCKS) if length > 2**14 else [blocks]:  # to bound the memory
-        plain = (rows - mean) / scale
-        # The steps between samples show a blow even under strong slow vibration.
-        powers.append([np.einsum("ij,ij->i", part, part) for part in (plain, np.diff(plain))])
-    power = np.concatenate(powers, axis=1)
-    usual = np.sort(power)[:, _BLOCKS * 3 // 4 - 1, None]
-    loud = np.flatnonzero((power > _KNOCK * usual).any(axis=0))
-    if not loud.size:
-        return x
-    edges = np.array([-1, *loud, _BLOCKS])
-    gap = int(np.diff(edges).argmax())
-    calm = x[(edges[gap] + 1) * length : edges[gap + 1] * length]
-    return calm if calm.size >= max(x.size // 4, FEWEST_SAMPLES) and np.ptp(calm) else x
 
 
 def spectra(x: NDArray[Any], sample_rate: float, shaft: float) -> list[Spectrum]:

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bearingfast.errors import BearingfastError
+from bearingfast.history.knocks import FEWEST_SAMPLES
 from bearingfast.history.measured import Measured
 from bearingfast.history.point import Point
-from bearingfast.history.reading import FEWEST_SAMPLES, Reading, Shaft, measure
+from bearingfast.history.reading import Reading, Shaft, measure
 from bearingfast.history.result import WARNED
 from bearingfast.history.track import IN_A_ROW, Status
 from bearingfast.io import Recording

@@ -24,6 +24,14 @@ def write_csv(trends: Sequence[Trend], path: StrPath) -> None:
     Args:
         trends: What `trend` returned.
         path: The file, which is replaced if it exists. It is UTF-8, marked so that Excel knows.
+
+    Raises:
+        BearingfastError: If the file cannot be written.
+
+    Examples:
+        >>> from bearingfast.datasets.plant import simulate_plant
+        >>> from bearingfast.history import trend
+        >>> write_csv(trend(simulate_plant(weeks=2)), "week.csv")
     """
     held = np.zeros(len(at.INDICATORS), bool)
     for trend in trends:
@@ -31,7 +39,7 @@ def write_csv(trends: Sequence[Trend], path: StrPath) -> None:
             for sample in check.samples:
                 held |= ~np.isnan(sample.channel.reading.levels[0])
     held[at.ZONE] = False
-    units = {at.VELOCITY: " (mm/s)"} | dict.fromkeys(at.SHARPNESS.tolist(), " (dB)")
+    units = {at.VELOCITY: " (mm/s)"} | dict.fromkeys([at.KNOCKS, *at.SHARPNESS.tolist()], " (dB)")
     names = [at.INDICATORS[i].name + units.get(i, "") for i in np.flatnonzero(held).tolist()]
     with write_whole(path) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as out:
         table = csv.writer(out)

@@ -30,7 +30,7 @@ _STOPPED = 12.0  # dB under the baseline's RMS; twice that until the baseline ca
 _IDLING = 6.0  # dB under it, from which quiet is no sign of health
 _ASK_EVERY = 8  # recordings, once a warning stands: `diagnose` takes longer than all the rest
 _COUNT = len(at.INDICATORS)
-_RELATIVE = np.array([each.kind not in ("zone", "sharpness") for each in at.INDICATORS])
+_RELATIVE = np.array([each.kind not in ("zone", "knocks", "sharpness") for each in at.INDICATORS])
 
 Status = Literal["baseline", "ok", "watch", "act", "skipped"]
 
@@ -46,7 +46,7 @@ class Sample:
     channel: Measured
 
     def in_units(self, levels: Floats) -> Floats:
-        """Levels as amplitudes in the track's unit; velocity in mm/s, and sharpness in dB."""
+        """Levels as amplitudes in the track's unit; velocity in mm/s, and what is a ratio in dB."""
         scale = np.full(_COUNT, 1 / parse_unit(self.track.unit).to_si if self.track.unit else 1)
         scale[at.VELOCITY] = 1000
         return np.where(_RELATIVE, 10 ** (levels.astype(float) / 20) * scale, levels)

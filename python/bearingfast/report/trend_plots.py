@@ -12,7 +12,8 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from bearingfast.errors import BearingfastError
 from bearingfast.history import indicators as at
-from bearingfast.history.reading import spectra, without_knock
+from bearingfast.history.knocks import without_knocks
+from bearingfast.history.reading import spectra
 from bearingfast.history.result import Lead, Trend, seconds, time_text
 from bearingfast.history.track import Sample
 from bearingfast.io import Time
@@ -44,7 +45,7 @@ def plot_indicator(lead: Lead, *, ax: Axes) -> None:
             if np.isfinite(limit[place]):
                 ax.axhline(last.in_units(limit)[place], color=_COLOURS[name], ls="--", lw=1)
     unit = "mm/s" if place == at.VELOCITY else last.track.unit or "as recorded"
-    if indicator.kind == "sharpness":
+    if indicator.kind in ("sharpness", "knocks"):
         unit = "dB"
     else:
         ax.set_yscale("log")
@@ -160,7 +161,7 @@ def _reopened(samples: Sequence[Sample], rows: list[int]) -> list[tuple[int, lis
         with suppress(BearingfastError):
             sample = samples[row]
             recording, unit = sample.channel.load(), sample.track.unit
-            calm = without_knock(one_channel(recording.signal))
+            calm = without_knocks(one_channel(recording.signal)).samples
             pieces = spectra(calm, recording.sample_rate, (sample.channel.reading.rpm or 0) / 60)
             scale = parse_unit(recording.unit or unit).to_si / parse_unit(unit).to_si if unit else 1
             opened.append((row, [Spectrum(p.bins * scale, p.step) for p in pieces]))
