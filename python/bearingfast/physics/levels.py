@@ -2,17 +2,16 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bearingfast.dsp import rfft
 from bearingfast.dsp.checks import as_real, number
 from bearingfast.errors import BearingfastError
 from bearingfast.io.units import parse_unit
+from bearingfast.physics.band_power import BLOCK, band_powers
 
 ZONE_LIMITS = {
     "medium-rigid": (1.4, 2.8, 4.5),
@@ -41,7 +40,6 @@ _CYCLES = 16  # of the lowest frequency, in a segment: that parts a line from it
 _FEWEST_CYCLES = 2  # with fewer in the recording, a line merges with the mean
 _FEWEST_TURNS = 4  # with fewer, the shaft's harmonics merge with each other
 _NOTABLE = 0.2  # of the velocity's power, from which an order is named as a cause
-_BLOCK = 2**17  # samples worked on at once
 
 
 @dataclass(frozen=True)
@@ -228,7 +226,7 @@ def measure_levels(
         + [(k * shaft - half, k * shaft + half) for k, half in zip(orders, reach, strict=True)]
     )
     integrate = known.quantity == "acceleration"
-    powers = np.max([_powers(x, sample_rate, length, bands, integrate) for x in axes], axis=0)
+    powers = np.max([band_powers(x, sample_rate, length, bands, integrate) for x in axes], axis=0)
     velocity, *at_orders = (1000 * known.to_si * np.sqrt(powers)).tolist()
     zone = limits and "ABCD"[bisect_left(limits, velocity)]
     by_order = dict(zip(orders, at_orders, strict=True))
@@ -243,51 +241,11 @@ def _moments(x: NDArray[Any]) -> tuple[float, float, float]:
     mean = float(x.mean(dtype=np.float64))
     peak = max(high - mean, mean - low)
     second = fourth = 0.0
-    for start in range(0, x.size, _BLOCK):
-        block = x[start : start + _BLOCK] - mean
+    for start in range(0, x.size, BLOCK):
+        block = x[start : start + BLOCK] - mean
         block /= peak  # or fourth powers could leave the range of float32
         block *= block
         second += float(block.sum())
         block *= block
         fourth += float(block.sum())
     return peak * math.sqrt(second / x.size), peak, fourth * x.size / second**2
-
-
-def _powers(
-    x: NDArray[Any], sample_rate: float, length: int, bands: NDArray[Any], integrate: bool
-) -> NDArray[Any]:
-    """The mean square of the signal, or of its integral, within each (low, high) of `bands`."""
-    step = sample_rate / length
-    total, count = np.zeros(len(bands)), 0
-    for segments in _segments(x, length):
-        lines, power = _reassigned(segments, int(bands.max() / step) + 4)
-        lines *= step
-        if integrate:
-            power /= np.square(2 * np.pi * np.maximum(lines, bands.min()))
-        total += [power[(lines >= low) & (lines <= high)].sum() for low, high in bands]
-        count += len(segments)
-    return total / count
-
-
-def _segments(x: NDArray[Any], length: int) -> Iterator[NDArray[Any]]:
-    """Blocks of segments that cover `x` from end to end, and overlap by at least half."""
-    starts = np.linspace(0, x.size - length, math.ceil(2 * (x.size / length - 1)) + 1).astype(int)
-    view, per_block = np.lib.stride_tricks.sliding_window_view(x, length), _BLOCK // length + 1
-    for first in range(0, starts.size, per_block):
-        yield view[starts[first : first + per_block]]
-
-
-def _reassigned(segments: NDArray[Any], n_bins: int) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Each bin's true frequency in bins, and its share of the mean square, under Hann's window.
-
-    A window spreads a tone over four bins. Weighing those by their own frequencies, or cutting
-    between them, misreads a tone of few cycles by tens of percent; reassigning them does not.
-    """
-    plain = rfft(segments)[:, :n_bins].astype(np.complex128)
-    plain[:, 0] = plain[:, 1].real  # takes away the mean, as the window weighs it
-    below, above = plain[:, :-2], plain[:, 2:]
-    windowed = 2 * plain[:, 1:-1] - below - above
-    power = windowed.real**2 + windowed.imag**2
-    offset = ((above - below) * windowed.conj()).real / np.maximum(power, np.finfo(float).tiny)
-    lines = np.arange(1, plain.shape[1] - 1) - np.clip(offset, -3, 3)
-    return lines, power / (3 * segments.shape[1] ** 2)

@@ -9,6 +9,7 @@ from bearingfast.physics.levels import Levels, measure_levels, zone_limits
 from bearingfast.report import signal_plots as plots
 from bearingfast.report.page import Page
 from bearingfast.report.recordings import RecordingsReport
+from bearingfast.report.traces import shown_pattern
 
 _TURNS_OF_MODES = 4
 _MOST_SAMPLES_OF_MODES = 16384
@@ -51,7 +52,7 @@ def add_diagnosis(
 ) -> None:
     """Add the verdict, the levels and scores, and their plots; unless `brief`, maybe VMD modes."""
     axes = [recording] if isinstance(recording, Recording) else recording
-    shown, pattern = axes[diagnosis.axis], plots.shown_pattern(diagnosis)
+    shown, pattern = axes[diagnosis.axis], shown_pattern(diagnosis)
     said = [diagnosis.reason, "" if diagnosis.stopped else diagnosis.levels.advice]
     text = " ".join(
         said[::-1] if diagnosis.levels.severe and not diagnosis.faults else said
@@ -190,7 +191,7 @@ def _add_envelopes(page: Page, recording: Recording, diagnosis: Diagnosis) -> No
     # Under a moving speed, only the spectrum that was judged has sharp lines.
     signal = None if diagnosis.track else recording.signal
     for fault in diagnosis.faults[:2] or [""]:
-        if not (pattern := plots.shown_pattern(diagnosis, fault)):
+        if not (pattern := shown_pattern(diagnosis, fault)):
             continue
         caption = f"Envelope spectrum of {pattern.band[0]:,.0f} to {pattern.band[1]:,.0f} Hz"
         caption += ", as if the speed were steady." if diagnosis.track else "."

@@ -7,20 +7,26 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator
 from numpy.typing import ArrayLike
 
-from bearingfast.dsp import rfft, vmd
+from bearingfast.dsp import vmd
 from bearingfast.errors import BearingfastError
 from bearingfast.io.units import parse_unit
-from bearingfast.physics import FAULTS, PARTS, Diagnosis, Evidence, Pattern
-from bearingfast.physics.checks import Floats, one_channel
-from bearingfast.physics.measurements import Spectrum, hann
+from bearingfast.physics import FAULTS, PARTS, Diagnosis, Evidence
+from bearingfast.physics.checks import one_channel
+from bearingfast.physics.measurements import Spectrum
 from bearingfast.report.plots import COLOURS
+from bearingfast.report.traces import (
+    COLUMNS,
+    MOST_SAMPLES,
+    ORDERS,
+    mark_orders,
+    mean_spectrum,
+    rms_label,
+    shown_pattern,
+    trace,
+    unit_label,
+)
 
-_INK, _GREY = "#2b3a4d", "#9aa5b1"
 _FAULT_COLOURS = dict(zip(FAULTS, COLOURS, strict=False))
-_COLUMNS = 450  # one for each point of a plot that fills the page
-_MOST_FRAMES = 200  # spread over a long signal; more would not change the picture
-_MOST_SAMPLES = 2**21  # in one transform
-_ORDERS = 10
 _TURNS_PER_FRAME = 64
 
 
@@ -40,8 +46,10 @@ def plot_waveform(
         >>> plot_waveform([0, 1, 0, -1], sample_rate=4, ax=Figure().add_subplot(), unit="g")
     """
     x = one_channel(signal)
-    _trace(ax, x, 1 / sample_rate)
-    ax.set(xlabel="Time (s)", ylabel=_pretty(unit) or "Amplitude", xlim=(0, x.size / sample_rate))
+    trace(ax, x, 1 / sample_rate)
+    ax.set(
+        xlabel="Time (s)", ylabel=unit_label(unit) or "Amplitude", xlim=(0, x.size / sample_rate)
+    )
 
 
 def plot_spectrum(
@@ -65,12 +73,12 @@ def plot_spectrum(
         >>> from matplotlib.figure import Figure
         >>> plot_spectrum(np.sin(np.arange(4000)), sample_rate=8000, ax=Figure().add_subplot())
     """
-    levels, step = _mean_spectrum(one_channel(signal), sample_rate, 2048)
+    levels, step = mean_spectrum(one_channel(signal), sample_rate, 2048)
     top = float(levels.max()) or 1
-    _trace(ax, np.maximum(levels, top / 1e5), step)
+    trace(ax, np.maximum(levels, top / 1e5), step)
     if band:
         ax.axvspan(*band, color=COLOURS[4], alpha=0.18, lw=0)
-    ax.set(xlabel="Frequency (Hz)", ylabel=_rms(unit), xlim=(0, sample_rate / 2), yscale="log")
+    ax.set(xlabel="Frequency (Hz)", ylabel=rms_label(unit), xlim=(0, sample_rate / 2), yscale="log")
     ax.set_ylim(min(ax.get_ylim()[0], top / 100), 2 * top)
     ax.yaxis.set(major_locator=LogLocator(numticks=5), minor_locator=NullLocator())
     ax.yaxis.set_major_formatter("{x:g}")
@@ -95,8 +103,8 @@ def plot_orders(
     """
     x, shaft = one_channel(signal), rpm / 60
     length = min(2 ** math.ceil(math.log2(_TURNS_PER_FRAME * sample_rate / shaft + 2)), 2**19)
-    levels, step = _mean_spectrum(x, sample_rate, length)
-    end = min((_ORDERS + 0.5) * shaft, sample_rate / 2)
+    levels, step = mean_spectrum(x, sample_rate, length)
+    end = min((ORDERS + 0.5) * shaft, sample_rate / 2)
     levels = levels[: int(end / step) + 1]
     if unit:
         known, frequencies = parse_unit(unit), step * np.arange(levels.size)
@@ -105,9 +113,11 @@ def plot_orders(
             # Further down, integration blows a sensor's drift up over everything else.
             low = frequencies < min(10, shaft / 3)
             levels = np.where(low, np.nan, levels / (2 * np.pi * np.maximum(frequencies, step)))
-    _mark_orders(ax, shaft, end)
-    _trace(ax, levels, step)
-    ax.set(xlabel="Frequency (Hz)", ylabel=_rms(unit and "mm/s"), xlim=(0, end), ylim=(0, None))
+    mark_orders(ax, shaft, end)
+    trace(ax, levels, step)
+    ax.set(
+        xlabel="Frequency (Hz)", ylabel=rms_label(unit and "mm/s"), xlim=(0, end), ylim=(0, None)
+    )
 
 
 def plot_modes(signal: ArrayLike, *, sample_rate: float, ax: Axes, n_modes: int = 4) -> None:
@@ -127,7 +137,7 @@ def plot_modes(signal: ArrayLike, *, sample_rate: float, ax: Axes, n_modes: int 
     result = vmd(x - x.mean(), n_modes=n_modes, sample_rate=sample_rate)
     scale = 1.8 * np.abs(result.modes).max() or 1
     for row, mode in enumerate(result.modes):
-        _trace(ax, row + mode / scale, 1000 / sample_rate, _COLUMNS // 2)
+        trace(ax, row + mode / scale, 1000 / sample_rate, COLUMNS // 2)
     ax.set_yticks(range(n_modes), [f"{centre:.0f} Hz" for centre in result.center_frequencies])
     ax.set(xlabel="Time (ms)", xlim=(0, 1000 * x.size / sample_rate), ylim=(-0.6, n_modes - 0.4))
     ax.tick_params(axis="y", length=0)
@@ -176,16 +186,16 @@ def plot_envelope(
         amplitude, step, label = np.sqrt(shown.envelope), shown.step, "Times the noise floor"
     else:
         x = one_channel(signal)
-        middle = x[max(x.size - _MOST_SAMPLES, 0) // 2 :][:_MOST_SAMPLES]
+        middle = x[max(x.size - MOST_SAMPLES, 0) // 2 :][:MOST_SAMPLES]
         envelope = Spectrum.of(middle, sample_rate=sample_rate).envelope(*shown.band)
         amplitude, step = envelope.spectrum / math.sqrt(2), envelope.step
-        label = _rms(diagnosis.levels.unit)
+        label = rms_label(diagnosis.levels.unit)
     amplitude = amplitude[: int(end / step) + 1]
-    _mark_orders(ax, shaft, end)
+    mark_orders(ax, shaft, end)
     for name in filter(expected.__contains__, FAULTS):
         text = f"{PARTS[name].capitalize()} {expected[name]:.1f} Hz"
         ax.axvline(expected[name], color=_FAULT_COLOURS[name], ls="--", lw=1.1, label=text)
-    _trace(ax, amplitude, step)
+    trace(ax, amplitude, step)
     sidebands: tuple[float, ...] = ()
     colour = COLOURS[4]
     if isinstance(shown, Evidence):
@@ -222,60 +232,9 @@ def plot_speed(diagnosis: Diagnosis, *, ax: Axes) -> None:
     """
     if not (track := diagnosis.track):
         raise BearingfastError("this diagnosis has no speed over time, since the speed was steady")
-    times = np.linspace(track.times[0], track.times[-1], min(len(track.times), _COLUMNS))
+    times = np.linspace(track.times[0], track.times[-1], min(len(track.times), COLUMNS))
     ax.plot(times, np.interp(times, track.times, track.rpm), color=COLOURS[0], lw=1.4)
     ax.set(xlabel="Time (s)", ylabel="rpm", xlim=(0, times[-1]))
     # A speed that hardly moved must not look as if it had.
     mean = float(np.mean(track.rpm))
     ax.set_ylim(min(ax.get_ylim()[0], 0.98 * mean), max(ax.get_ylim()[1], 1.02 * mean))
-
-
-def shown_pattern(diagnosis: Diagnosis, fault: str | None = None) -> Pattern | None:
-    """What `plot_envelope` draws: a fault's evidence, or else the strongest regular impacts."""
-    if fault := fault or next(iter(diagnosis.faults), None):
-        return next((entry for entry in diagnosis.evidence if entry.fault == fault), None)
-    found = [*diagnosis.evidence[:1], *diagnosis.patterns[:1]]
-    return max(found, key=lambda pattern: pattern.score, default=None)
-
-
-def _mean_spectrum(x: Floats, sample_rate: float, length: int) -> tuple[Floats, float]:
-    """The RMS of a tone at each frequency, by Welch's method, and the step between those in Hz."""
-    length = min(length, x.size)
-    n_frames = min(2 * x.size // length - 1, _MOST_FRAMES, max(4 * _MOST_SAMPLES // length, 1))
-    window = hann(length) if length > 2 else np.ones(length)
-    padded, power = np.zeros(4 * length), 0.0  # so that no peak falls over 1% between two bins
-    for start in np.linspace(0, x.size - length, n_frames).astype(int):
-        frame = x[start : start + length]
-        padded[:length] = (frame - frame.mean(dtype=np.float64)) * window
-        power += np.square(np.abs(rfft(padded)))
-    return np.sqrt(2 * power / n_frames) / window.sum(), sample_rate / padded.size
-
-
-def _mark_orders(ax: Axes, shaft: float, end: float) -> None:
-    """Grey lines at the shaft's first multiples, as far as there is room for their names."""
-    if shaft:
-        count = min(int(end / shaft), _ORDERS if end < 2 * _ORDERS * shaft else 3)
-        for order in range(1, count + 1):
-            ax.axvline(order * shaft, color=_GREY, lw=0.6, ls=":", zorder=1)
-            if order == 1 or end < 35 * shaft:
-                place = ax.get_xaxis_transform()
-                ax.text(order * shaft, 1.01, f"{order}\u00d7", transform=place, ha="center", size=8)
-
-
-def _pretty(unit: str | None) -> str:
-    return (unit or "").replace("s2", "s²").replace("u", "µ")
-
-
-def _rms(unit: str | None) -> str:
-    return f"{_pretty(unit)} RMS".strip()
-
-
-def _trace(ax: Axes, values: Floats, step: float, columns: int = _COLUMNS) -> None:
-    """A line; where values outnumber pixels, through each pixel's lowest and highest."""
-    if values.size <= 2 * columns:
-        ax.plot(np.arange(values.size) * step, values, color=_INK, lw=0.7)
-        return
-    starts = np.linspace(0, values.size, columns, endpoint=False).astype(int)
-    low, high = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
-    middles = (starts + (values.size / columns - 1) / 2) * step
-    ax.plot(middles.repeat(2), np.column_stack([low, high]).ravel(), color=_INK, lw=0.7)
