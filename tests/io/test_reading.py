@@ -650,3 +650,21 @@ def test_a_tachometer_of_another_length_is_refused(tmp_path):
     savemat(path := tmp_path / "a.mat", {"x": A, "pulses": B[:1000], "fs": RATE})
     with pytest.raises(BearingfastError, match="another length or rate"):
         read_channels(path, "x", tach="pulses")
+
+
+PULSES = T * 40 % 1 < 0.2
+
+
+@pytest.mark.parametrize("name", ["text.csv", "npy.npy", "npy.npz", "mat.mat", "parquet.parquet"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_clean_pulses_are_no_time_axis(name, order, tmp_path):
+    WRITERS[name](tmp_path / name, dict([("x", A), ("key", 5.0 * PULSES)][::order]))
+    (recording,) = read_channels(tmp_path / name, tach=int(order > 0))
+    np.testing.assert_array_equal([recording.signal, recording.tach], [A, 5 * PULSES])
+
+
+@pytest.mark.parametrize("name", ["npy.npz", "parquet.parquet", "tdms.tdms"])
+def test_a_line_of_true_and_false_is_read_only_when_asked_for(name, tmp_path):
+    WRITERS[name](path := tmp_path / name, {"key": PULSES, "x": A})
+    np.testing.assert_array_equal([read(path).signal, read(path, channel=0).signal], [A, A])
+    np.testing.assert_array_equal(read_channels(path, tach="key")[0].tach, PULSES)

@@ -76,7 +76,7 @@ def from_arrays(arrays: Mapping[str, Any]) -> list[Channel]:
         >>> channel.name, channel.length, channel.rates[0].hz
         ('run.x', 500, 8000.0)
     """
-    numbers = {name: a for name, a in arrays.items() if a.dtype.kind in "iuf" and a.size}
+    numbers = {name: a for name, a in arrays.items() if a.dtype.kind in "biuf" and a.size}
     single = {name: a for name, a in arrays.items() if a.size == 1 and a.dtype.kind in "iufSU"}
     scalars = {name: np.asarray(array[...]).item() for name, array in single.items()}
     texts = {name: _text(item) for name, item in scalars.items() if isinstance(item, str | bytes)}
@@ -168,9 +168,8 @@ def from_vectors(vectors: Sequence[Vector]) -> list[Channel]:
     for length, places in by_length.items():
         group = [vectors[place] for place in places]
         head = slice(0, min(length, HEAD_LENGTH))
-        roles = find_roles(
-            [Column(_leaf(v.name), v.fetch(head), v.may_be_axis, v.time_axis) for v in group]
-        )
+        columns = [Column(_leaf(v.name), v.fetch(head), v.may_be_axis, v.time_axis) for v in group]
+        roles = find_roles(columns)
         if roles.spectrum and length == longest:
             raise BearingfastError(roles.spectrum)
         counter = None if roles.counter is None else group[roles.counter]
@@ -198,8 +197,9 @@ def from_vectors(vectors: Sequence[Vector]) -> list[Channel]:
                 counter=TimeAxis(counter.name, None) if counter else None,
                 unit=signal.unit or unit_in_title(_leaf(signal.name)),
                 time=signal.time,
+                digital=columns[i].head.dtype == bool,
             )
-    return [found[place] for place in sorted(found)]
+    return [found[place] for place in sorted(found, key=lambda at: (found[at].digital, at))]
 
 
 def _kinship(axis: str, signal: str) -> tuple[int, int, int]:

@@ -62,6 +62,8 @@ class Channel:
     """As the file spells it, whether or not it is one of vibration."""
     time: Time | str | None = None
     """When it was taken, or the text that says so."""
+    digital: bool = False
+    """True or false, as a tachometer's line or a mask is. Such a channel must be asked for."""
 
 
 def one_of(channel: Channel, together: Together, column: int) -> Channel:
@@ -109,7 +111,7 @@ def choose(
         if wanted.strip().isdecimal():
             wanted = int(wanted)
     if wanted is None:
-        found = list(channels)
+        found = [channel for channel in channels if not channel.digital] or list(channels)
     elif isinstance(wanted, str):
         key = _folded(wanted)
         names = [[_folded(name) for name in (c.name, *c.aliases)] for c in channels]
@@ -156,7 +158,9 @@ def vibration_among(channels: list[Channel], path: StrPath) -> list[Channel]:
 
     def is_axis(channel: Channel) -> bool:
         name = words(re.sub(r"[(\[].*", "", channel.name).rpartition("/")[2])
-        other = _OTHER_QUANTITY.search(name) or (channel.unit and some_have_units)
+        other = (
+            channel.digital or _OTHER_QUANTITY.search(name) or (channel.unit and some_have_units)
+        )
         return not _NO_AXIS.search(name) and bool(find_unit(channel.unit or "") or not other)
 
     kept = list(filter(is_axis, channels))

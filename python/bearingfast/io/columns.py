@@ -83,7 +83,8 @@ def _steps(head: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def _rises_evenly(steps: NDArray[np.float64]) -> bool:
-    if len(steps) < 7 or np.count_nonzero(steps < 0) > 0.05 * len(steps) or np.sum(steps > 0) < 4:
+    ups, downs = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    if len(steps) < 7 or ups < 4 or downs > 0.05 * ups:  # Pulses fall as often as they rise.
         return False
     ticks = steps[steps > 0]
     usual = np.median(ticks)

@@ -125,7 +125,7 @@ def read_channels(
         elif isinstance(channels, Sequence) and not isinstance(channels, str):
             chosen = [choose(found, wanted) for wanted in channels]
         else:
-            chosen = others if channels is None and len(others) == 1 else [choose(found, channels)]
+            chosen = [choose(others if channels is None else found, channels)]
         if any(channel is pulses for channel in chosen):
             raise BearingfastError(f"`tach` and `channel` both name {tach!r}; correct one")
         return load_recordings(Path(path), chosen, pulses, Given(sample_rate, unit, scale))

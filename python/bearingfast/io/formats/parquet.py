@@ -75,9 +75,9 @@ def _channels(path: Path, version: object) -> list[Channel]:
         if kind.is_temporal() and kind != pl.Date:
             unit = {"ms": 1e-3, "us": 1e-6, "ns": 1e-9}[getattr(kind, "time_unit", "ns")]
             values, axis = values.to_physical(), TimeAxis(name, unit)
-        elif not kind.is_numeric():
+        elif not (kind.is_numeric() or kind == pl.Boolean):
             continue
-        if kind != pl.Float32:
+        if kind not in (pl.Float32, pl.Boolean):
             values = values.cast(pl.Float64)
         fetch = partial(_rows, table, values)
         vectors.append(Vector(name, length, fetch, not place, axis, rates, time=time))

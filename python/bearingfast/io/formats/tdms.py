@@ -36,7 +36,7 @@ def channels(path: Path) -> Iterator[list[Channel]]:
                 unit = str(own.get("wf_xunit_string", ""))
                 if is_other_axis(f"{unit} {own.get('wf_xname', '')}"):
                     spectra = True
-                elif channel.dtype.kind in "iufM":
+                elif channel.dtype.kind in "biufM":
                     name = f"{group.name}/{channel.name}"
                     axis = TimeAxis(name, 1e-6) if channel.dtype.kind == "M" else None
                     step = float(own.get("wf_increment", 0))
