@@ -106,8 +106,10 @@ def test_on_another_machine_the_evidence_gives_the_label(trained, signal_of, sta
     ],
 )
 def test_the_evidence_chooses_among_the_labels(classes, verdict, faults, label, confident):
-    scores = {"inner": 9.0, "outer": 3.0, "ball": 2.0, "cage": 11.0}
-    diagnosis = SimpleNamespace(verdict=verdict, faults=faults, scores=scores)
+    suspects = ["cage", "inner", "outer", "ball"]
+    diagnosis = SimpleNamespace(
+        verdict=verdict, faults=faults, suspects=suspects, evidence=suspects
+    )
     later_is_likelier = np.arange(1.0, len(classes) + 1)
     weighed = weigh(later_is_likelier / later_is_likelier.sum(), classes, diagnosis)
     assert (None if weighed is None else classes[weighed.argmax()]) == label

@@ -20,7 +20,7 @@ from bearingfast.deploy import model_file as files
 from bearingfast.deploy.export import export_onnx
 from bearingfast.models.table import ARCHITECTURES, Architecture
 from bearingfast.training.recipes import get_recipe
-from bearingfast.training.runners import TorchRunner
+from bearingfast.training.runners import TorchRunner, make_graph
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -40,6 +40,17 @@ def test_format_1_answers_as_it_did_and_saves_as_format_2(tmp_path):
     clf.save(tmp_path / "m")
     assert files.read_header(tmp_path / "m")["format_version"] == 2
     assert_answers_as_released(bf.Predictor(tmp_path / "m"), 1)
+
+
+@pytest.mark.parametrize("opener", ["Predictor", "load"])
+def test_format_2_answers_as_it_did(opener):
+    assert_answers_as_released(getattr(bf, opener)(FIXTURES / "model-v2.safetensors"), 2)
+
+
+def test_the_tensors_of_format_2_give_the_answers_of_its_graph():
+    clf = bf.load(FIXTURES / "model-v2.safetensors")
+    clf._runner = TorchRunner(clf.whole_)
+    assert_answers_as_released(clf, 2)
 
 
 def test_the_graph_gives_torchs_answers(trained, windows_of):
@@ -106,6 +117,23 @@ def test_a_network_that_cannot_be_exported_saves_and_runs_with_torch(
     monkeypatch.delitem(ARCHITECTURES, "own")
     with pytest.raises(bf.BearingfastError, match="needs the network 'own'"):
         bf.load(tmp_path / "m")
+
+
+class Unsteady(Branching):
+    """It traces without complaint, and its trace is wrong."""
+
+    calls = 0
+
+    def forward(self, inputs):
+        self.calls += 1
+        return self.calls * self.head(inputs.series[:, 0, :8])
+
+
+def test_a_graph_that_differs_from_its_network_is_not_kept(windows_of, monkeypatch):
+    monkeypatch.setitem(ARCHITECTURES, "own", Architecture(Unsteady, series="signal"))
+    recipe = replace(get_recipe("robust", "own"), steps=2)
+    clf = bf.FaultClassifier("own", recipe).fit(*windows_of(4, length=128))
+    assert make_graph(clf.whole_, clf._stored.header, patient=False) is None
 
 
 def point_outside(tensor):

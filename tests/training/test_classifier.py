@@ -16,6 +16,7 @@ import bearingfast as bf
 from bearingfast.datasets.noise import add_noise
 from bearingfast.models.table import ARCHITECTURES
 from bearingfast.training.recipes import get_recipe
+from bearingfast.training.runners import _checked, _NetworkAlone, _trace
 
 
 def brief(recipe="robust", model="tgcfn"):
@@ -71,6 +72,9 @@ def test_every_model_fits_and_reloads(model, recipe, windows_of, tmp_path):
     assert np.isfinite(before.probabilities).all()
     np.testing.assert_array_equal(after.probabilities, before.probabilities)
     np.testing.assert_array_equal(after.familiar, before.familiar)
+    if clf.network_ is not None and recipe == "robust":
+        batches = [clf.pipeline_.features(part, clf.whole_.feature_names) for part in (X[:3], X)]
+        _checked(_NetworkAlone(clf.whole_), _trace, batches, clf._stored.header)
 
 
 def test_the_seed_decides_the_file_and_torchs_own_stays(windows_of, tmp_path):

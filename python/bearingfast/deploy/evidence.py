@@ -37,8 +37,7 @@ def weigh(
             odds, chosen = _AGAINST_A_GUESS, np.array([HEALTHY not in own for own in named])
     elif diagnosis.verdict == "no_fault_found" and {HEALTHY} in named:
         odds, chosen = _AGAINST_HEALTH, _closest(named, {HEALTHY}, [])
-    elif any(diagnosis.scores.get(part, 0) > 0 for part in parts):
-        best = max(sorted(parts), key=lambda part: diagnosis.scores.get(part, 0))
+    elif diagnosis.evidence and (best := next((p for p in diagnosis.suspects if p in parts), None)):
         odds, chosen = _AGAINST_A_GUESS, _closest(named, {best}, [best])
     else:
         return None

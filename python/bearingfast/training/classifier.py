@@ -190,7 +190,7 @@ class FaultClassifier(TrainedModel, ClassifierMixin, BaseEstimator):
     def whole_(self) -> WholeModel:
         """The torch model. A loaded classifier answers by its graph, and builds this on demand."""
         self.check_fitted()
-        state = {name: torch.from_numpy(tensor) for name, tensor in self._stored.tensors.items()}
+        state = {name: torch.tensor(tensor) for name, tensor in self._stored.tensors.items()}
         return restore_model(self.model_, self.recipe_, state, self._stored.header.get("scoring"))
 
     @property
@@ -217,7 +217,8 @@ class FaultClassifier(TrainedModel, ClassifierMixin, BaseEstimator):
 
     def _hold(self, header: dict[str, Any], whole: WholeModel) -> None:
         """Become the model `whole`, in the form in which it will be saved."""
-        tensors = {k: v.contiguous().numpy() for k, v in whole.state_dict().items()}
+        # Copies, since torch frees a tensor's memory when it hands it to another process.
+        tensors = {k: v.numpy().copy() for k, v in whole.state_dict().items()}
         self._open(ModelFile(header | {"scoring": asdict(whole.scoring)}, tensors, None))
         self.whole_ = whole
         self.__dict__.pop("_runner", None)

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from bearingfast.deploy.graph import OUTPUTS, Graph
 from bearingfast.features.pipeline import Floats, Pipeline
-from bearingfast.models.whole import WholeModel
+from bearingfast.models.whole import Features, WholeModel, network_inputs
 from bearingfast.training.featurize import as_tensors
 
 _OPSET = 18
@@ -25,7 +25,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 class TorchRunner:
-    """The forward pass in torch, which every graph is checked against."""
+    """The forward pass in torch, for a model that has no graph."""
 
     def __init__(self, whole: WholeModel) -> None:
         self.whole, self.feature_names = whole, whole.feature_names
@@ -51,8 +51,22 @@ class _Standalone(nn.Module):
             points, queries = bank.points.double(), features[architecture.graph].double()
             closeness = queries @ (2 * points.T) - points.square().sum(dim=1)
             features["neighbors"] = closeness.topk(bank.n_neighbors, dim=1).indices
+        return self.answer(features)
+
+    def answer(self, features: Features) -> tuple[Tensor, Tensor]:
         probabilities, familiar = self.whole(features)
         return probabilities.float(), familiar
+
+
+class _NetworkAlone(_Standalone):
+    """For a check alone: on noise the whole model is unsure, whatever its network says."""
+
+    def answer(self, features: Features) -> tuple[Tensor, Tensor]:
+        whole = self.whole
+        assert whole.architecture is not None
+        assert whole.network is not None
+        logits = whole.network(network_inputs(whole.architecture, whole.bank, features))
+        return logits, logits[:, 0] > 0
 
 
 def make_graph(whole: WholeModel, header: Mapping[str, Any], *, patient: bool) -> Graph | None:
@@ -63,17 +77,34 @@ def make_graph(whole: WholeModel, header: Mapping[str, Any], *, patient: bool) -
     pipeline = Pipeline(**header["pipeline"])
     windows = np.random.default_rng(0).standard_normal((9, pipeline.frame_length))
     batches = [pipeline.features(part, whole.feature_names) for part in np.split(windows, [3, 4])]
-    exporters: list[Callable[..., Any]] = [_trace, _capture] if patient else [_trace]
-    for exporter in exporters:
+    # The tests hold our own networks to their graphs.
+    foreign = whole.network and not type(whole.network).__module__.startswith("bearingfast.")
+    for exporter in [_trace, _capture] if patient else [_trace]:
         # A user's network can make an exporter or onnxruntime fail with any type of error.
         with suppress(Exception):
-            inputs = {name: torch.tensor(array) for name, array in batches[0].items()}
-            with _ONE_AT_A_TIME, _hushed():
-                proto = exporter(_Standalone(whole).eval(), inputs)
-            graph = Graph(_labelled(proto, header))
-            if all(_agree(graph, TorchRunner(whole), batch) for batch in batches[1:]):
-                return graph
+            if foreign:
+                _checked(_NetworkAlone(whole), exporter, batches, header)
+            return _checked(_Standalone(whole), exporter, batches, header)
     return None
+
+
+def _checked(
+    model: nn.Module,
+    exporter: Callable[..., Any],
+    batches: list[dict[str, Floats]],
+    header: Mapping[str, Any],
+) -> Graph:
+    """The graph made from the first batch, if it gives the model's answers to the others."""
+    with _ONE_AT_A_TIME, _hushed():
+        proto = exporter(model.eval(), {k: torch.tensor(v) for k, v in batches[0].items()})
+    graph = Graph(_labelled(proto, header))
+    for batch in batches[1:]:
+        found = graph({name: batch[name] for name in graph.feature_names})[0]
+        with torch.inference_mode():
+            expected = model(*map(torch.tensor, batch.values()))[0].numpy()
+        if found.shape != expected.shape or not np.allclose(found, expected, 1e-3, 1e-4):
+            raise ValueError("the graph differs from the model")
+    return graph
 
 
 def _trace(model: nn.Module, inputs: dict[str, Tensor]) -> Any:
@@ -137,9 +168,3 @@ def _labelled(proto: Any, header: Mapping[str, Any]) -> bytes:
     about = {key: header[key] for key in ("classes", "sample_rate", "pipeline")}
     proto.metadata_props.add(key="bearingfast", value=json.dumps(about, sort_keys=True))
     return proto.SerializeToString()
-
-
-def _agree(graph: Graph, reference: TorchRunner, batch: Mapping[str, Floats]) -> bool:
-    found = graph({name: batch[name] for name in graph.feature_names})[0]
-    expected = reference(batch)[0]
-    return found.shape == expected.shape and np.allclose(found, expected, rtol=0, atol=1e-4)
