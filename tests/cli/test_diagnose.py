@@ -96,7 +96,7 @@ def route(files):
     np.savez("fine", x=sound)
     np.savez("shaking", x=sound + unbalance)
     np.savez("axes", x=np.random.default_rng(0).normal(size=48000), y=outer)
-    np.savez("pulsed", x=outer, tach=5.0 * ((time * 40) % 1 < 0.2) + sound)
+    np.savez("pulsed", x=outer, tach=(time * 40) % 1 < 0.2)
     Path("own.csv").write_text("bearing,inner,outer\nfan end,5.4152,3.5848")
     Path("route.csv").write_text(
         "path,point,time,rpm,bearing,channel,tach,pulses_per_turn,unit,scale,machine_class\n"
