@@ -169,7 +169,12 @@ def predict_recording(
     basis: Basis = "model"
     if rpm is not None and bearing is not None:
         diagnosis = diagnose(
-            recording.signal, sample_rate=recording.sample_rate, rpm=rpm, bearing=bearing
+            recording.signal,
+            sample_rate=recording.sample_rate,
+            rpm=rpm,
+            bearing=bearing,
+            unit=recording.unit,
+            machine_class=recording.machine_class if recording.unit else None,
         )
         named = states_named(classes[best])
         contradicted = diagnosis.faults and named and not named & set(diagnosis.faults)
