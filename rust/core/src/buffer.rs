@@ -6,7 +6,7 @@ use bytemuck::Pod;
 
 use crate::{Error, Result};
 
-const CACHE_LINE: usize = 64;
+pub const CACHE_LINE: usize = 64;
 
 /// Zeroed memory that starts on a cache line, so that no vector straddles two.
 pub struct Buffer<T> {

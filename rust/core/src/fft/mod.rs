@@ -22,8 +22,8 @@ pub(crate) use plan::RealFft;
 /// Writes the `n / 2 + 1` bins of each row of `n` samples.
 pub fn rfft<T: Real>(runtime: &Runtime, x: ArrayView2<T>, out: &mut [Complex<T>]) -> Result<()> {
     let fft = RealFft::plan(runtime, x.ncols())?;
-    map_rows(runtime, &fft, x, out, |row, bins, scratch| {
-        fft.forward(runtime, row, bins, scratch)?;
+    map_rows(runtime, &fft, x, out, |row, next, bins, scratch| {
+        fft.forward_before(runtime, row, Some(next), bins, scratch)?;
         // Bin 0 is the sum of the row, so it shows any bad sample at no cost.
         if bins[0].re.wide().is_finite() { Ok(()) } else { Err(Error::NotFinite) }
     })
@@ -36,7 +36,7 @@ pub fn irfft<T: Real>(
     out: &mut [T],
 ) -> Result<()> {
     let fft = RealFft::plan(runtime, out.len() / spectra.nrows())?;
-    map_rows(runtime, &fft, spectra, out, |bins, row, scratch| {
+    map_rows(runtime, &fft, spectra, out, |bins, _, row, scratch| {
         fft.inverse(runtime, bins, row, scratch)?;
         // Sample 0 shows any bad value but for the two that the transform ignores.
         let witnesses = [row[0], bins[0].im, bins[bins.len() - 1].im];
@@ -44,13 +44,13 @@ pub fn irfft<T: Real>(
     })
 }
 
-/// Applies `transform` to each row, of any stride.
+/// Applies `transform` to each row, of any stride, and to the row after it if one is at hand.
 fn map_rows<T: Real, In: Pod + Sync, Out: Send>(
     runtime: &Runtime,
     fft: &RealFft<T>,
     input: ArrayView2<In>,
     out: &mut [Out],
-    transform: impl Fn(&[In], &mut [Out], &mut [Complex<T>]) -> Result<()> + Sync,
+    transform: impl Fn(&[In], &[In], &mut [Out], &mut [Complex<T>]) -> Result<()> + Sync,
 ) -> Result<()> {
     let (n_rows, width) = input.dim();
     let out_width = out.len() / n_rows;
@@ -72,9 +72,13 @@ fn map_rows<T: Real, In: Pod + Sync, Out: Send>(
             if !contiguous {
                 gather(rows, copy, padded, by_column);
             }
-            for (i, (row, out)) in rows.outer_iter().zip(out.chunks_mut(out_width)).enumerate() {
-                let row = row.to_slice().unwrap_or_else(|| &copy[i * padded..][..width]);
-                transform(row, out, scratch)?;
+            let row = |i: usize| {
+                rows.index_axis_move(Axis(0), i)
+                    .to_slice()
+                    .unwrap_or_else(|| &copy[i * padded..][..width])
+            };
+            for (i, out) in out.chunks_mut(out_width).enumerate() {
+                transform(row(i), row((i + 1).min(rows.nrows() - 1)), out, scratch)?;
             }
             Ok(())
         },

@@ -65,11 +65,23 @@ impl<T: Real> RealFft<T> {
         bins: &mut [Complex<T>],
         scratch: &mut [Complex<T>],
     ) -> Result<()> {
+        self.forward_before(runtime, x, None, bins, scratch)
+    }
+
+    /// [`Self::forward`] for one row of a batch. Give every row a `next`, if only itself, or none.
+    pub fn forward_before(
+        &self,
+        runtime: &Runtime,
+        x: &[T],
+        next: Option<&[T]>,
+        bins: &mut [Complex<T>],
+        scratch: &mut [Complex<T>],
+    ) -> Result<()> {
         let (staging, scratch) = scratch.split_at_mut(self.points);
         match &self.packing {
             Packing::Even(even) => {
                 self.fft.run(runtime, Some(cast_slice(x)), staging, scratch)?;
-                dispatch!(runtime.level, simd => even.after_forward(simd, staging, bins));
+                dispatch!(runtime.level, simd => even.after_forward(simd, staging, bins, next));
             }
             Packing::Odd(odd) => {
                 dispatch!(runtime.level, simd => odd.before_forward(simd, x, staging));
