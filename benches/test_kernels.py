@@ -154,7 +154,10 @@ def test_spectrum(threads, signals, race):
 
     ours = partial(bf.spectrum, x, normalize="minmax", n_threads=threads)
     assert distance(ours(), theirs(1)) < 1e-6
-    peers = {"numpy, scipy": partial(theirs, len(x)), "numpy, scipy in blocks": partial(theirs, 1)}
+    peers = {
+        "numpy and scipy": partial(theirs, len(x)),
+        "numpy and scipy in blocks": partial(theirs, 1),
+    }
     race(
         ours,
         peers,

@@ -118,3 +118,11 @@ def test_a_bad_sample_is_named_by_its_place_in_the_input():
     x[7, 2] = np.nan
     with pytest.raises(bf.BearingfastError, match=r"x\[7, 2\]"):
         bf.rfft(x, n=4, axis=0)
+
+
+@pytest.mark.parametrize("n", [64, 258, 1000, 1001, 1024, 4096])
+def test_each_row_is_as_if_alone_on_any_threads(n, dtype, rng):
+    x = rng.standard_normal((700, n)).astype(dtype)
+    bins = bf.rfft(x, n_threads=2)
+    assert np.array_equal(bins, bf.rfft(np.asfortranarray(x), n_threads=1))
+    assert all(np.array_equal(bins[i], bf.rfft(x[i])) for i in (0, 42, 43, 699))
