@@ -209,7 +209,7 @@ def _note_doubtful_start(name: str, lines: list[str], layout: Layout) -> None:
     first = layout.first_line
     above = lines[first - 1].strip() if first else ""
     # Whole numbers other than pandas' column names, or what may be a sample with a remark.
-    lead, *rest = layout.cells(above) or [""]
+    lead, *rest = list(filter(None, layout.cells(above))) or [""]
     marred = re.search(r"\d", lead) and rest and all(re.fullmatch(r"-?\d+[.,]\d+", c) for c in rest)
     if marred or re.fullmatch(r"(?![01]\b)\d[\d\s,;]*|[^\d:=,;\t]*\d\.\d{3,}[^\d:=,;\t]*", above):
         note(f"{name}: line {first}, {above[:40]!r}, is taken as a title and not as samples")
