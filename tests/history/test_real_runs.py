@@ -5,8 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
+from scipy.signal import resample_poly
 
+from bearingfast.history import Watcher
 from bearingfast.io import read_manifest
 
 MONTH = 30 * 86400
@@ -63,3 +66,20 @@ def test_unbalanced_pumps_after_normal_ones(data, letters, baseline, gap):
     by_level = [replace(entry, bearing=None).read_channels() for entry in entries]
     word = letters(by_level, gap, baseline=baseline)
     assert (word[:6].strip("bo"), word[8:]) == ("", "aaaa")
+
+
+@pytest.mark.parametrize("rig", ["cwru", "uestc", "spectraquest"])
+def test_a_stream_that_turns_from_a_sound_bearing_to_a_damaged_one_alarms_within_two_seconds(
+    data, rig
+):
+    entries = read_manifest(data / rig)
+    sound = {entry.condition: entry.read() for entry in entries if entry.label == "normal"}
+    for entry in (entry for entry in entries if entry.label != "normal"):
+        before, damaged = sound[entry.condition], entry.read()
+        start = resample_poly(before.signal, 1, round(before.sample_rate / damaged.sample_rate))
+        stream = np.concatenate([start, damaged.signal[: round(2 * damaged.sample_rate)]])
+        watcher = Watcher(sample_rate=damaged.sample_rate, baseline=1.5)
+        whole = stream[: stream.size - stream.size % watcher.length]
+        blocks = map(watcher.judge, whole.reshape(-1, watcher.length))
+        first = next((block.time for block in blocks if block.cause), 0)
+        assert first > start.size / damaged.sample_rate, entry.name
