@@ -59,6 +59,9 @@ def test_the_commands_in_the_docs_run(page, cli, signal_of, tmp_path, monkeypatc
             signal = signal_of(state, rpm=rpm, seed=rpm)
             np.savetxt(path := f"recordings/{state}/{rpm}.csv", signal)
             rows.append(f"{path},{state},{rpm},12000")
+    Path("route/pump 7").mkdir(parents=True)
+    for month in (1, 2, 3):
+        np.savetxt(f"route/pump 7/2026-0{month}-05.csv", signal_of("normal", seed=month))
     Path("manifest.csv").write_text("\n".join(rows))
     np.savetxt("new.csv", signal)
     np.savetxt(
