@@ -110,7 +110,7 @@ class Scoring:
     """Where pink noise, at any strength, can hold as much of the power as a tone."""
     least_weight: float = 1e-4
     """Leaves the best class the most probable, even in float32."""
-    hunch_weights: tuple[float, float] = (1.5, 10.0)
+    hunch_weights: tuple[float, float] = (1.5, 16.0)
     """The scale of the scores for a new bearing, without its speed and with. Tuned."""
     hunch_share: float = 0.8
     """The rest is spread evenly, so that a hunch never passes 90%."""
