@@ -1,17 +1,16 @@
-"""`diagnose` beside predictive-maintenance-mcp: `pytest benches/test_diagnosis.py -s`.
+"""`diagnose` and `resample_angle` beside their peers: `pytest benches/test_diagnosis.py -s`.
 
-Install that tool with `pip install --no-deps predictive-maintenance-mcp==0.13.0`.
+Install those with `pip install --no-deps predictive-maintenance-mcp==0.13.0 rota-order==0.3.0`.
+The second is under the GPL, and is never a dependency.
 """
 
-import os
 import subprocess
 import sys
+import tracemalloc
 from collections import Counter
 from importlib import import_module
 from importlib.util import find_spec, module_from_spec
 from itertools import combinations
-from pathlib import Path
-from timeit import repeat
 
 import numpy as np
 import pytest
@@ -21,12 +20,12 @@ from bearingfast.datasets.simulator import simulate
 
 BEARING = bf.Bearing.parse("6205")
 ACRONYMS = {"BPFI": "inner", "BPFO": "outer", "BSF": "ball", "FTF": "cage"}
+PLACES = np.linspace(-1, 1, 201)
+DRIFT = 1800 * (1 + 0.09 * PLACES + 0.06 * np.sin(5 * PLACES))
 
 
 def ours(x, rate, rpm):
-    """The fault ranked first, and the faults named."""
-    result = bf.diagnose(x, sample_rate=rate, rpm=rpm, bearing=BEARING)
-    return max(result.scores, key=result.scores.get), result.faults
+    return bf.diagnose(x, sample_rate=rate, rpm=rpm, bearing=BEARING).faults
 
 
 @pytest.fixture(scope="module")
@@ -42,77 +41,100 @@ def theirs():
         found = [c for c in check(x, rate, hertz, rpm)["fault_checks"] if c["detected"]]
         # Its own choice leaves ties to the order of the list; the higher peak does it more credit.
         found.sort(key=lambda c: (c["evidence_strength"] == "high", c["magnitude"]))
-        first = ACRONYMS[found[-1]["fault_type"]] if found else None
-        return first, [first] if first else []
+        return [ACRONYMS[c["fault_type"]] for c in found[-1:]]
 
     return run
 
 
-@pytest.fixture(params=["bearingfast", "predictive-maintenance-mcp"])
-def tool(request):
-    return ours if request.param == "bearingfast" else request.getfixturevalue("theirs")
-
-
 @pytest.fixture(scope="module")
-def recordings():
-    if not (folder := os.environ.get("BEARINGFAST_DATA")):
-        pytest.skip("needs real recordings: set BEARINGFAST_DATA")
+def recordings(data):
     return [
         (name, entry, entry.read())
         for name in ("cwru", "spectraquest", "uestc")
-        for entry in bf.read_manifest(Path(folder, name, "manifest.csv"))
+        for entry in bf.read_manifest(data / name / "manifest.csv")
         if entry.bearing or entry.label == "normal"
     ]
 
 
 @pytest.mark.parametrize(
-    ("seconds", "rate"), [(1, 12000), (10, 12000), (4, 64000), (100, 12000), (60, 51200)]
+    ("faults", "seconds", "rate", "target"),
+    [
+        (["outer"], 1, 12000, 2),
+        (["outer"], 10, 12000, 3),
+        ([], 10, 12000, 3),
+        (["inner"], 10, 51200, 3),
+        (["outer"], 100, 12000, 3),
+    ],
+    ids=str,
 )
-def test_speed(benchmark, tool, seconds, rate):
-    benchmark.group = f"diagnose {seconds} s at {rate} Hz"
-    x = simulate("outer", duration=seconds, sample_rate=rate)
-    rounds = 7 if x.size < 10**6 else 1
-    first, _ = benchmark.pedantic(tool, (x, rate, 1800), rounds=rounds)
-    assert tool is not ours or first == "outer"
+def test_steady(race, theirs, faults, seconds, rate, target):
+    x = simulate(faults, duration=seconds, sample_rate=rate)
+    assert ours(x, rate, 1800) == faults
+    peers = {"mcp": lambda: theirs(x, rate, 1800)}
+    race(lambda: ours(x, rate, 1800), peers, target=target, budget=0.4)
 
 
-def test_speed_on_real_recordings_is_twice_the_other_tools(theirs, recordings):
-    totals = np.zeros(2)
-    chosen = [(e, r) for _, e, r in recordings if r.sample_rate == 12000][::10]
-    for entry, recording in chosen:
-        args = recording.signal[:120_000], 12000, entry.rpm
-        totals += [min(repeat(lambda: f(*args), number=1, repeat=3)) for f in (ours, theirs)]  # noqa: B023
-    print(f"\nms for 10 s at 12 kHz, ours and theirs: {1000 * totals / len(chosen)}")
-    assert totals[0] <= totals[1] / 2
+def test_steady_real_recordings(race, theirs, recordings):
+    chosen = [
+        (r.signal[:120_000], 12000, e.rpm) for _, e, r in recordings if r.sample_rate == 12000
+    ]
+
+    def each(tool):
+        return lambda: [tool(*arguments) for arguments in chosen[::6]]
+
+    race(each(ours), {"mcp": each(theirs)}, target=3)
 
 
-@pytest.mark.parametrize(
-    ("tool", "speed_error"),
-    [("predictive-maintenance-mcp", 0), *(("bearingfast", error) for error in (0, -0.03, 0.03))],
-    indirect=["tool"],
-)
-def test_accuracy(tool, recordings, speed_error):
-    counts = Counter()
-    for name, entry, recording in recordings:
-        fault = entry.extra["fault"]
-        first, named = tool(recording.signal, recording.sample_rate, entry.rpm * (1 + speed_error))
-        if fault == "normal":
-            counts["healthy called faulty"] += bool(named)
-            continue
-        counts[f"{name} wrong fault named"] += bool(set(named) - {fault})
-        if entry.extra.get("clear") != "no":
-            counts[f"{name} right fault first"] += first == fault
-            counts[f"{name} named outright"] += named == [fault]
+def test_drifting(race, theirs):
+    speed, angle = pytest.importorskip("rota.speed"), pytest.importorskip("rota.angle")
+    x, times = simulate("outer", duration=10, rpm=DRIFT), np.arange(120_000) / 12000
+
+    def peers():
+        ridge = speed.rpm_from_ridge(x, 12000, (1450, 2150))
+        rpm = np.interp(times, ridge.t, ridge.rpm)
+        return theirs(angle.angular_resample(x, 12000, rpm, samples_per_rev=400).x, 12000, 1800)
+
+    assert ours(x, 12000, 1800) == peers() == ["outer"]
+    race(lambda: ours(x, 12000, 1800), {"rota + mcp": peers}, budget=0.5)
+
+
+@pytest.mark.parametrize("per_turn", [64, 512])
+def test_resample_angle(race, per_turn):
+    angle = pytest.importorskip("rota.angle")
+    x, rpm = simulate(duration=10), np.linspace(1200, 2400, 120_000)
+    race(
+        lambda: bf.resample_angle(x, sample_rate=12000, rpm=rpm, samples_per_turn=per_turn),
+        {"rota": lambda: angle.angular_resample(x, 12000, rpm, samples_per_rev=per_turn)},
+        target=2,
+    )
+
+
+@pytest.mark.parametrize("rpm", [1800, [1750, 1850, 1750]], ids=["steady", "drifting"])
+def test_an_hour_needs_less_memory_than_its_samples(benchmark, rpm):
+    minute = simulate("outer", duration=60, sample_rate=51200, rpm=rpm).astype(np.float32)
+    x = np.tile(minute, 60)
+    tracemalloc.start()
+    faults = benchmark.pedantic(ours, (x, 51200, 1800), rounds=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    print(f"\n{peak / 1e6:.0f} MB beside {x.nbytes / 1e6:.0f}, {benchmark.stats.stats.min:.1f} s")
+    assert faults == ["outer"]
+    assert peak < x.nbytes
+
+
+def test_accuracy_beside_the_other_tool(theirs, recordings):
     noise = np.random.default_rng(0).standard_normal((100, 120_000))
-    if not speed_error:
-        counts["noise called faulty"] = sum(bool(tool(x, 12000, 1797)[1]) for x in noise)
-    print("\n", dict(counts))
-    if tool is ours:
-        assert counts["cwru right fault first"] >= 41
-        assert counts["cwru named outright"] >= 36
-        assert counts["cwru wrong fault named"] <= 4
-        assert counts["spectraquest right fault first"] == 18
-        assert counts["healthy called faulty"] == counts["noise called faulty"] == 0
+    tables = []
+    for tool in (ours, theirs):
+        counts = Counter(noise=sum(bool(tool(x, 12000, 1797)) for x in noise))
+        for name, entry, recording in recordings:
+            fault = entry.extra["fault"]
+            named = tool(recording.signal, recording.sample_rate, entry.rpm)
+            counts["sound" if fault == "normal" else f"{name} wrong"] += bool(set(named) - {fault})
+            counts[f"{name} named"] += named == [fault] and entry.extra.get("clear") != "no"
+        tables.append(counts)
+    print("\n", *tables, sep="\n")
+    assert +tables[0] == {"cwru named": 41, "spectraquest named": 18}
 
 
 def test_accuracy_on_sums_of_two_recordings(recordings):
@@ -120,13 +142,13 @@ def test_accuracy_on_sums_of_two_recordings(recordings):
     singles = [
         (name, entry, recording.signal[:120_000] / recording.signal.std(), recording.sample_rate)
         for name, entry, recording in recordings
-        if ours(recording.signal, recording.sample_rate, entry.rpm)[1] == [entry.extra["fault"]]
+        if ours(recording.signal, recording.sample_rate, entry.rpm) == [entry.extra["fault"]]
     ]
     counts = Counter()
     for (name, one, x, rate), (_, other, y, _) in combinations(singles, 2):
         faults = {one.extra["fault"], other.extra["fault"]}
         if one.condition == other.condition and len(faults) == 2:
-            named = set(ours(x + y, rate, one.rpm)[1])
+            named = set(ours(x + y, rate, one.rpm))
             counts[name, *sorted(faults), "wrong" if named - faults else f"{len(named)} named"] += 1
     print("\n", *sorted(counts.items()), sep="\n")
     assert not any(key[-1] == "wrong" for key in counts)

@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import hilbert, welch
 
 from bearingfast import Bearing, BearingfastError
-from bearingfast.datasets.simulator import simulate
+from bearingfast.datasets.simulator import simulate, simulate_tach
 
 
 def envelope_spectrum(x, rate):
@@ -56,3 +56,33 @@ def test_a_seed_fixes_the_signal():
 def test_bad_settings_are_refused(options):
     with pytest.raises(BearingfastError):
         simulate(**options)
+
+
+def test_a_moving_speed_moves_the_impacts_and_not_the_resonances():
+    x = simulate("outer", duration=8, rpm=[1200, 1200, 1200, 2400, 2400, 2400], snr_db=20, slip=0)
+    for part, shaft in ((x[:36000], 20), (x[-36000:], 40)):
+        frequencies, power = envelope_spectrum(part, 12000)
+        power[frequencies > 5 * shaft] = 0
+        assert frequencies[power.argmax()] == pytest.approx(3.5848 * shaft, abs=0.7)
+        assert abs(strongest_resonance(part, 12000) - 3300) <= 200
+
+
+@pytest.mark.parametrize(
+    ("options", "order"),
+    [({"knocks": 1.3, "snr_db": 20}, 1.3), ({"gear_teeth": 31}, 1), ({"ball_pass": 1}, 3.5848)],
+)
+def test_other_sources_swell_at_their_own_rate(options, order):
+    x = simulate(duration=4, slip=0, **options)
+    frequencies, power = envelope_spectrum(np.diff(x), 12000)
+    near = np.abs(frequencies / 30 - order) < 0.4
+    assert frequencies[near][power[near].argmax()] == pytest.approx(30 * order, abs=0.5)
+    assert power[near].max() > 30 * np.median(power[near])
+
+
+@pytest.mark.parametrize(
+    ("flaws", "share"), [({}, 1), ({"missed": 0.2}, 0.8), ({"doubled": 0.2}, 1.2)]
+)
+def test_a_tachometer_pulses_with_the_turns(flaws, share):
+    tach = simulate_tach([600, 1800], duration=10, pulses_per_turn=4, **flaws)
+    rises = np.diff((tach > 2.5).astype(int)) > 0
+    assert rises.sum() == pytest.approx(800 * share, abs=30 if flaws else 1)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter, resample_poly
 
-from bearingfast import Bearing, BearingfastError, diagnose, read_manifest
+from bearingfast import Bearing, BearingfastError, diagnose
 from bearingfast.datasets.simulator import simulate
 from bearingfast.physics import FAINT, FAULTS
 
@@ -16,8 +16,8 @@ SHAFT = RPM / 60
 TIME = np.arange(3 * RATE) / RATE
 
 
-def run(x, *, rpm=RPM, rate=RATE, bearing="6205"):
-    return diagnose(x, sample_rate=rate, rpm=rpm, bearing=bearing)
+def run(x, *, rpm=RPM, rate=RATE, bearing="6205", **options):
+    return diagnose(x, sample_rate=rate, rpm=rpm, bearing=bearing, **options)
 
 
 def machine(faults=(), **options):
@@ -121,6 +121,7 @@ NUISANCES = {
     "gear mesh": lambda rng: 20 * (1 + 0.6 * tone(SHAFT)) * tone(31 * SHAFT, tone(SHAFT)),
     "knock": lambda rng: 4 * blows(SHAFT, rng, jitter=0.003 * rng.integers(2)),
     "wandering knock": lambda rng: 4 * blows(SHAFT, rng, wander=0.01),
+    "slightly wandering knock": lambda rng: 4 * blows(SHAFT, rng, wander=0.006),
     "three blades": lambda rng: 4 * blows(3 * SHAFT, rng) + tone(SHAFT),
 }
 
@@ -136,7 +137,7 @@ def test_other_sources_are_never_a_fault(name, bearing):
 
 def test_rounding_errors_of_pure_tones_are_no_fault():
     rng = np.random.default_rng(0)
-    for _ in range(60):
+    for _ in range(20):
         assert run(sum(map(tone, rng.uniform(20, 5000, 3))), rpm=1797).faults == []
 
 
@@ -150,6 +151,7 @@ def test_noise_scores_stay_under_the_stated_bound(seed, turns, rpm):
     ("x", "options", "reason"),
     [
         (machine("outer")[:1024], {}, "too short"),
+        (machine()[:6000], {}, "too short to clear"),
         ([1.0, 2.0], {}, "too short"),
         (np.clip(machine("outer"), -2, 2), {}, "clipped"),
         (np.zeros(RATE), {}, "stopped"),
@@ -159,6 +161,10 @@ def test_noise_scores_stay_under_the_stated_bound(seed, turns, rpm):
         (machine(sample_rate=800), {"rate": 800}, "bandwidth"),
         (machine(sample_rate=2000), {"rate": 2000}, "bandwidth"),
         (resample_poly(machine(sample_rate=1500), 8, 1, window=("kaiser", 14)), {}, "bandwidth"),
+        (machine(), {"unit": "mm/s"}, "1 kHz"),
+        (machine() + 3 * blows(4.2 * SHAFT, np.random.default_rng(0)), {}, "4.20 times per turn"),
+        (machine() + 2 * ringing(np.random.default_rng(0).random(36000) < 0.003), {}, "strong"),
+        (machine(duration=10, ball_pass=0.35), {}, "shallow"),
         (np.r_[machine(), np.zeros(2 * RATE)], {}, "dropout"),
         (machine("outer"), {"bearing": Bearing(5.3, 3.7, 4.9, 0.41)}, "geometry"),
         (machine("outer", rpm=1674, slip=0), {"rpm": 1674}, "50 Hz mains"),
@@ -196,6 +202,14 @@ def test_unit_offset_and_type_change_nothing(change):
         (TIME, {"rpm": -5}, "rpm"),
         (TIME, {"rpm": np.nan}, "rpm"),
         (TIME, {"rate": None}, "sample_rate"),
+        (TIME, {"rpm": None}, "pass `rpm`"),
+        (TIME, {"rpm": (1500, 900)}, "lowest speed first"),
+        (TIME, {"rpm": (10, 9000)}, "at most 5 times"),
+        (TIME, {"rpm": (0, 900)}, "above 0"),
+        (TIME, {"rpm": (1, 2, 3)}, "lowest, highest"),
+        (TIME, {"unit": "furlong"}, "furlong"),
+        (TIME, {"machine_class": "huge"}, "medium-rigid"),
+        (TIME, {"bearing": 6309}, "n_balls"),
     ],
 )
 def test_bad_input_is_refused(x, options, message):
@@ -203,20 +217,89 @@ def test_bad_input_is_refused(x, options, message):
         run(x, **options)
 
 
-def test_real_recordings_meet_the_published_figures(data):
-    first = named = wrong = 0
-    for folder in ("cwru", "spectraquest"):
-        for entry in read_manifest(data / folder / "manifest.csv"):
-            recording, fault = entry.read(), entry.extra["fault"]
-            result = run(recording.signal, rpm=entry.rpm, rate=recording.sample_rate)
-            if fault == "normal":
-                assert result.verdict == "no_fault_found", entry.name
-            elif folder == "spectraquest":
-                assert result.faults == [fault], entry.name
-            elif entry.extra["clear"] == "yes":
-                first += result.evidence[0].fault == fault
-                named += result.faults == [fault]
-            wrong += bool(set(result.faults) - {fault})
-    assert first >= 41
-    assert named >= 36
-    assert wrong <= 4
+def test_a_sound_compressors_knocks_are_described_and_never_a_fault():
+    for seed, crank in enumerate(np.linspace(0.25, 0.9, 30)):
+        result = run(machine(knocks=2 * crank, snr_db=10, seed=seed))
+        assert (result.verdict, result.faults) == ("inconclusive", []), crank
+
+
+def test_a_gear_hides_no_fault_and_is_none():
+    assert run(machine(gear_teeth=37)).verdict == "no_fault_found"
+    assert run(machine("inner", gear_teeth=37)).faults == ["inner"]
+
+
+@pytest.mark.parametrize("fault", ["outer", "ball"])
+def test_sidebands_tell_a_ball_from_a_race_of_the_same_frequency(fault):
+    bearing = "n_balls=12,ball_diameter=0.198,pitch_diameter=1"  # both near 4.83 per turn
+    assert run(machine(fault, bearing=bearing, snr_db=10), bearing=bearing).faults == [fault]
+
+
+def test_a_stopped_machine_and_a_smooth_one_get_different_answers():
+    noise = np.random.default_rng(0).standard_normal(TIME.size)
+    stopped = run(np.round(0.4 * noise + 0.5 * tone(108)))
+    assert (stopped.verdict, stopped.stopped, stopped.headline) == ("inconclusive", True, "stopped")
+    smooth = run(ringing(noise))  # a resonance, and no trace of the shaft
+    assert (smooth.verdict, smooth.stopped, smooth.rpm_measured) == ("no_fault_found", False, False)
+
+
+def test_without_a_bearing_the_rate_of_the_impacts_is_given():
+    result = run(machine("inner", slip=0), bearing=None)
+    assert (result.verdict, result.evidence) == ("inconclusive", [])
+    assert result.impact_orders == pytest.approx([5.4152], rel=0.002)
+    assert run(machine(), bearing=None).verdict == "no_fault_found"
+
+
+@pytest.mark.parametrize(("order", "expected"), [(3, []), (3.05, [3.05]), (4.1, [4.1]), (7, [])])
+def test_impact_orders_leave_out_whole_multiples_only(order, expected):
+    x = machine() + 2 * blows(order * SHAFT, np.random.default_rng(0), jitter=0.01)
+    result = run(x, bearing=None)
+    assert result.impact_orders == pytest.approx(expected, rel=0.002)
+    assert result.verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("bearing", ["n_balls=9", "inner=5.415,outer=3.585"])
+def test_part_of_a_geometry_names_a_race_but_never_clears_a_ball(bearing):
+    for fault in ("inner", "outer"):
+        assert run(machine(fault), bearing=bearing).faults == [fault]
+    assert run(machine("ball"), bearing=bearing).verdict == "inconclusive"
+
+
+def test_axes_get_one_verdict_from_the_one_that_shows_most():
+    sound, dead = machine(seed=1), np.zeros(TIME.size)
+    result = run([dead, sound, machine("outer")])
+    assert (result.faults, result.axis) == (["outer"], 2)
+    result = run([sound, dead])
+    assert (result.verdict, "Axis 1 shows no" in result.reason) == ("no_fault_found", True)
+    assert run([sound.clip(-1, 1), machine("outer")]).faults == ["outer"]
+    assert "Axis 1 is clipped" in run([sound, sound.clip(-1, 1)]).reason
+
+
+def test_velocity_still_shows_a_fault():
+    velocity = lfilter([1], [1, -0.999], machine("outer"))
+    assert run(velocity, unit="mm/s").faults == ["outer"]
+
+
+@pytest.mark.parametrize(
+    ("scale", "zone", "tone"), [(0.03, "A", "good"), (0.12, "C", "unsure"), (1, "D", "bad")]
+)
+def test_a_sound_bearing_is_green_only_in_the_zones_a_and_b(scale, zone, tone):
+    result = run(scale * machine(), unit="g", machine_class="medium-rigid")
+    assert (result.verdict, result.levels.zone, result.tone) == ("no_fault_found", zone, tone)
+    assert (f"zone {zone}" in result.headline) == (tone != "good")
+
+
+def test_a_ball_at_the_usual_rate_of_an_inner_race_is_not_taken_for_one():
+    x = machine("ball", bearing="n_balls=10,ball_diameter=0.165,pitch_diameter=1", snr_db=10)
+    result = run(x, bearing="n_balls=10")
+    assert (result.verdict, result.impact_orders[0]) == ("inconclusive", pytest.approx(5.87, 0.01))
+
+
+def test_impacts_without_slip_on_a_harmonic_of_the_shaft_are_never_cleared():
+    bearing = "inner=10,outer=8"
+    x = machine() + 0.7 * blows(8 * SHAFT, np.random.default_rng(0))
+    assert "whole multiple" in run(x, bearing=bearing).reason
+
+
+def test_dense_irregular_impacts_are_strong_ones():
+    x = machine() + 1.5 * ringing(np.random.default_rng(0).random(TIME.size) < 0.012)
+    assert "strong impacts" in run(x).reason

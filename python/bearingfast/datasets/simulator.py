@@ -67,7 +67,7 @@ def simulate(
             compressor, which close in turn and a little unlike each other.
         gear_teeth: Of a gear on the shaft. Its mesh gives two tones, which swell once per turn.
         ball_pass: The share by which the noise's amplitude swells as each ball passes, 0 to 1.
-            At 0.15 it gives the shallow lines that sound bearings show at the outer race's rate.
+            At 0.35 it gives the shallow lines that sound bearings show at the outer race's rate.
         seed: Fixes the noise, the phases and the timing of the impacts.
 
     Returns:

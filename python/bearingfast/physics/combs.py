@@ -81,8 +81,8 @@ def comb_depth(spectra: Spectra, frequency: float, turn: float) -> float:
     """
     lines = np.add.outer(frequency * np.arange(1, HARMONICS + 1), turn * np.arange(-2, 3))
     heights = spectra.views[: len(spectra.bands), spectra.columns(lines)]
-    # In a levelled band, the shaft's own tones beat with a line and give it sidebands.
-    heights[spectra.n_phase :] *= np.arange(-2, 3) == 0
+    # Where the shaft's own tones remain, they beat with a line and give it sidebands.
+    heights[spectra.toneless :] *= np.arange(-2, 3) == 0
     shown = heights[:, 0, 2] >= min(2 * 10 ** (FAINT / 10), heights[:, 0, 2].max())
     teeth = np.maximum(heights[shown] - _CHANCE, 0).sum(axis=2)
     cap = 2 * np.minimum(teeth[:, 0], teeth[:, 1:].max(axis=1))

@@ -9,6 +9,7 @@ levelled.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from bearingfast import _core
 from bearingfast.dsp import irfft, rfft
 from bearingfast.physics.checks import Floats
 from bearingfast.physics.measurements import fade_ends, fast_length
+from bearingfast.physics.speed.track import SpeedTrack
 
 HARMONICS = 5
 """Of the fastest impacts, which the envelopes hold."""
@@ -90,31 +92,37 @@ class Demodulator:
             for width in chosen
             for low in _starts(width)
         ]
-        self._last: tuple[tuple[int, int], Segment] | None = None
 
-    def segments(self) -> Iterator[Segment]:
-        """The recording in equal stretches, end to end."""
-        return (self.segment(i * self.length, self.length) for i in range(self.count))
+    def segments(self, track: SpeedTrack | None = None) -> Iterator[Segment]:
+        """The recording in equal stretches, end to end: of time, or along `track` of angle."""
+        if track:
+            # Tones that follow the shaft stand still in angle, where whitening can remove them.
+            duration = self.count * self.duration
+            for times in track.equal_angles(duration, self.count, self.length):
+                yield self._demodulate([_at(x, times * self.sample_rate) for x in self.axes])
+            return
+        yield self._first
+        for start in range(self.length, self.count * self.length, self.length):
+            yield self._demodulate([x[start : start + self.length] for x in self.axes])
 
-    def segment(self, start: int, length: int) -> Segment:
-        """Demodulate `length` samples from `start`. The last answer is kept."""
-        if self._last is None or self._last[0] != (start, length):
-            self._last = (start, length), self._demodulate(start, length)
-        return self._last[1]
+    @cached_property
+    def _first(self) -> Segment:
+        """Kept, since most recordings have no other."""
+        return self._demodulate([x[: self.length] for x in self.axes])
 
-    def _demodulate(self, start: int, length: int) -> Segment:
-        n_bands, n_bins, shapes = len(self.bands), length // 2, []
+    def _demodulate(self, pieces: list[Floats]) -> Segment:
+        n_bands, n_bins, shapes = len(self.bands), self.length // 2, []
         rows = np.empty((n_bands + len(self.axes), self.samples), np.float32)
         gaps = np.empty((n_bands, _BLOCKS), np.float32)
         white = np.empty((2, len(self.axes), n_bins), np.complex64)
-        for axis, x in enumerate(self.axes):
-            both = _with_steps(x[start : start + length], self.sample_rate / self.shaft)
+        for axis, x in enumerate(pieces):
+            both = _with_steps(x, self.sample_rate / self.shaft)
             plain, steps = rfft(fade_ends(both))[:, :-1]
             rows[n_bands + axis] = irfft(plain[: self.samples // 2], n=self.samples)
             shapes.append(_shape(plain))
             power = np.square(np.abs(steps))
             power += _ROUNDING * power.max() + 1e-30
-            level = _local_mean(power, round(self.fastest * length / self.sample_rate))
+            level = _local_mean(power, round(self.fastest * self.duration))
             for out, scale in zip(white[:, axis], (power, level), strict=True):
                 np.multiply(steps, 1 / np.sqrt(scale), out=out)
         ranges = []
@@ -123,6 +131,13 @@ class Demodulator:
             ranges.append((offset + int(band.low * n_bins), offset + int(band.high * n_bins)))
         _core.log_envelopes(white.ravel(), ranges, rows[:n_bands], gaps)
         return Segment(rows, gaps, *map(max, zip(*shapes, strict=True)))
+
+
+def _at(x: Floats, positions: Floats) -> Floats:
+    """The signal between its samples."""
+    out = np.empty(positions.size, x.dtype)
+    _core.interpolate(x, positions, out, None)
+    return out
 
 
 def _starts(width: float) -> list[float]:

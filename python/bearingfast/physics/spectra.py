@@ -1,8 +1,7 @@
 """Envelope spectra as the searches read them: the height of a sharp or smeared line anywhere."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -10,15 +9,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from bearingfast import _core
 from bearingfast.physics.checks import Floats
-from bearingfast.physics.envelope import Band, Demodulator, Segment
-from bearingfast.physics.measurements import fast_length, hann
+from bearingfast.physics.envelope import Band, Demodulator
+from bearingfast.physics.measurements import hann
 from bearingfast.physics.speed.track import SpeedTrack
 
 SMEAR = 0.01
 """Half the width of a line that slip has smeared, as a share of its frequency."""
+STRONG_IMPACTS = 1.2
+"""Sharpness in dB from which impacts are strong. Sound bearings stay under 1."""
 
 _SMEAR_CEILING = 12.0  # no value counts for more towards a smeared line, or each sharp one would
 _FLOOR_DOUBT = 1.15  # a smeared line counts from this height, since the floor is itself an estimate
+_BEATING = 1.5  # dB of sharpness
 _FLOOR_ORDERS, _FLOOR_COLUMNS = 2, 128  # the least that one median of the floor is taken over
 
 # Sound bearings modulate their noise a little too, which a long or wideband recording would raise
@@ -46,6 +48,7 @@ class Spectra:
         nyquist: Half the sample rate.
         bandwidth: Hz, up to which the recording holds anything.
         rings: Whether it has a resonance.
+        toneless: How many of the first bands are rid of tones. Where the speed moves, none fully.
     """
 
     views: Floats
@@ -59,6 +62,7 @@ class Spectra:
     nyquist: float
     bandwidth: float
     rings: bool
+    toneless: int
 
     @classmethod
     def of(cls, source: Demodulator, track: SpeedTrack | None = None) -> Self:
@@ -69,7 +73,7 @@ class Spectra:
         table = np.empty((n_rows + n_phase, n), np.float32)
         power, gaps, extent, rings = table[:n_rows], [], 0.0, False
         power[:] = 0
-        for segment in source.segments() if track is None else _at_equal_angles(source, track):
+        for segment in source.segments(track):
             _core.add_power(segment.rows, hann(n) * (4 / n), 2 * n, power)
             gaps.append(segment.sharpness)
             extent, rings = max(extent, segment.bandwidth), rings or segment.rings
@@ -94,26 +98,31 @@ class Spectra:
 
         nyquist = source.sample_rate / 2
         free = np.array([band.high - band.low for band in bands]) * nyquist * source.duration
-        sharpness = _sharpness(np.hstack(gaps), free * count)
-        top = views.max(axis=0)
         return cls(
-            views,
-            top,
-            shallow,
-            direct,
-            depths,
-            sharpness,
-            bands,
-            step,
-            nyquist,
-            extent * nyquist,
-            rings,
+            views=views,
+            top=views.max(axis=0),
+            shallow=shallow,
+            direct=direct,
+            depths=depths,
+            sharpness=_sharpness(np.hstack(gaps), free * count),
+            bands=bands,
+            step=step,
+            nyquist=nyquist,
+            bandwidth=extent * nyquist,
+            rings=rings,
+            toneless=0 if track else n_phase,
         )
 
     @property
     def n_phase(self) -> int:
         """How many bands keep only the phase. They come first."""
         return len(self.views) - len(self.bands)
+
+    @property
+    def sharpest(self) -> float:
+        """The highest sharpness of any band, less what beating tones give a levelled one."""
+        phase, levelled = self.sharpness[: self.n_phase], self.sharpness[self.n_phase :]
+        return float(max(phase.max(), levelled.max() - _BEATING))
 
     def columns(self, frequencies: ArrayLike) -> NDArray[np.intp]:
         """The column nearest each frequency; beyond the range, the last, which holds zeros."""
@@ -138,17 +147,3 @@ def _sharpness(gaps: Floats, free: Floats) -> Floats:
     median = np.sort(gaps)[:, gaps.shape[1] // 2]
     # Under noise the gap is Euler's constant, and the median's spread is 1 / sqrt(free).
     return np.maximum(10 / math.log(10) * (median - np.euler_gamma - 2 / np.sqrt(free)), 0)
-
-
-def _at_equal_angles(source: Demodulator, track: SpeedTrack) -> Iterator[Segment]:
-    """Segments of equally many turns. Resonances do not move, so the envelopes are resampled."""
-    rate, n, size = source.sample_rate, source.samples, source.count * source.length
-    for times in track.equal_angles(size / rate, source.count, n):
-        start = min(round(times[0] * rate), size - 2)
-        length = source.length
-        if source.count > 1:
-            length = fast_length(min(round((times[-1] - times[0]) * rate), size - start))
-        segment = source.segment(start, length)
-        rows = np.empty_like(segment.rows)
-        _core.interpolate(segment.rows, (times * rate - start) * (n / length), rows, None)
-        yield replace(segment, rows=rows)

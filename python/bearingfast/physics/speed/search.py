@@ -99,10 +99,11 @@ def find_shaft(
 
     # A machine may have other shafts. Only a speed that explains the impacts can take them over.
     least = max(ours.support, _SEEN)
-    if faulty.support > _LEAD * least + _MARGIN:
+    if faulty.support > max(_LEAD * least + _MARGIN, other.support / _LEAD**2):
         return replace(_placed(spectra, lines, faulty, other), overruled=True)
     found = given
-    if ours.seen or (wide and ours.fault):
+    # In a wide range, chance lines have more places to fall.
+    if (ours.fault or ours.support >= 2 * _SEEN) if wide else ours.seen:
         found = _placed(spectra, lines, ours, other)
         if not (found.measured or wide or faulty.support >= ours.support):
             found = replace(found, slowest=given.slowest, fastest=given.fastest)
@@ -112,7 +113,7 @@ def find_shaft(
         found = replace(found, likelier=likelier.speed, absent=absent)
     if wide and ours.fault:
         rival = best(inside & (fault > 0) & (fault != ours.fault) & (np.abs(ratios - 1) > _SAME))
-        if rival.support > max(ours.support - _MARGIN, 0):
+        if rival.support > max(ours.support - 2 * _MARGIN, 0):
             found = replace(found, rival=rival.speed)
     return found
 

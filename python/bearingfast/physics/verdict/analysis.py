@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from bearingfast.physics.bearing import Bearing
 from bearingfast.physics.combs import FAINT, THRESHOLD, Combs, find_combs
 from bearingfast.physics.envelope import Demodulator
-from bearingfast.physics.spectra import Spectra
+from bearingfast.physics.spectra import STRONG_IMPACTS, Spectra
 from bearingfast.physics.speed.follow import follow_speed
 from bearingfast.physics.speed.search import Shaft, find_shaft
 from bearingfast.physics.speed.track import SpeedTrack
@@ -14,6 +14,7 @@ _SLOWEST_IMPACTS = 0.15  # per turn: a belt's joint, or a gear with five times t
 _NEAR = 0.33  # orders: the surroundings of a line, short of its nearest sideband
 _LEAST_LINE = 30.0  # in height: the shape of a lower one is chance
 _GATHERED = 0.8  # of what stands in those surroundings lies in the line, if the speed is steady
+_SMEARED = 5.0  # dB
 _WORTH_FOLLOWING = 2.0  # support, or dB
 
 
@@ -58,8 +59,12 @@ def _steady(analysis: Analysis) -> bool:
     if not shaft.measured:
         return False
     row, frequency = spectra.direct, shaft.speed
-    if len(combs) and combs.scores[0] >= THRESHOLD:
-        row, frequency = spectra.views[combs.views[0] % len(spectra.bands)], combs.frequencies[0]
+    # The faster a comb, the sooner a drift shows in it.
+    fast = combs[(combs.scores >= THRESHOLD) & (combs.frequencies > 2.1 * shaft.speed)]
+    if len(fast):
+        row, frequency = spectra.views[fast.views[0] % len(spectra.bands)], fast.frequencies[0]
+    if spectra.sharpest >= STRONG_IMPACTS and fast.scores.max(initial=0) < THRESHOLD + _SMEARED:
+        return False  # strong impacts at a steady rate would give a clearer comb
 
     def within(column: float, reach: float) -> float:
         heights = row[max(round(column - reach), 0) : round(column + reach) + 1]
@@ -67,5 +72,5 @@ def _steady(analysis: Analysis) -> bool:
 
     near = _NEAR * shaft.speed / spectra.step
     columns = [harmonic * frequency / spectra.step for harmonic in (1, 2, 3)]
-    lines = [(within(c, 2.5 + 0.001 * c), within(c, min(near, 5 + 0.1 * c))) for c in columns]
+    lines = [(within(c, 2.5 + 0.001 * c), within(c, min(near, 8 + 0.04 * c))) for c in columns]
     return all(line >= _GATHERED * around for line, around in lines if around > _LEAST_LINE)

@@ -9,6 +9,7 @@ from bearingfast.physics.bearing import FAULTS, Bearing
 from bearingfast.physics.combs import THRESHOLD
 from bearingfast.physics.envelope import Demodulator
 from bearingfast.physics.levels import Levels
+from bearingfast.physics.speed.track import SpeedTrack
 from bearingfast.physics.verdict.analysis import Analysis, analyse
 from bearingfast.physics.verdict.faults import describe, examine
 from bearingfast.physics.verdict.judge import Case
@@ -78,10 +79,10 @@ def diagnose(
         request.axes, sample_rate=request.sample_rate, shaft=speed, fastest=speed * request.fastest
     )
     analysis = analyse(source, request.shaft, request.bearing, request.track, request.wide)
-    case = _case(analysis, request.bearing)
     levels = request.levels(analysis.shaft, analysis.track)
+    case = _case(analysis, request.bearing, levels)
     verdict, reason = _judge(request, analysis, case, levels)
-    shaft, live = analysis.shaft, request.live
+    shaft, track, live = analysis.shaft, analysis.track, request.live
     known = shaft.measured or shaft.overruled or request.wide
     evidence = [finding.evidence for finding in case.findings]
     patterns = [pattern for pattern in case.patterns if pattern.score >= THRESHOLD]
@@ -91,7 +92,7 @@ def diagnose(
     return Diagnosis(
         verdict=verdict,
         faults=[entry.fault for entry in case.named] if verdict == "fault" else [],
-        reason=reason,
+        reason=reason + request.left_out(),
         scores=dict.fromkeys(FAULTS, 0.0) | {entry.fault: entry.score for entry in evidence},
         evidence=[replace(entry, axis=live[entry.axis]) for entry in evidence],
         patterns=[replace(pattern, axis=live[pattern.axis]) for pattern in patterns],
@@ -104,21 +105,21 @@ def diagnose(
         likelier_rpm=60 * shaft.speed
         if shaft.overruled
         else shaft.likelier and 60 * shaft.likelier,
-        track=analysis.track,
+        track=track
+        and SpeedTrack(track.times + request.part.start / request.sample_rate, track.rpm),
         axis=live[clearest.axis if clearest else 0],
         bearing=request.bearing,
     )
 
 
-def _case(analysis: Analysis, bearing: Bearing | None) -> Case:
+def _case(analysis: Analysis, bearing: Bearing | None, levels: Levels) -> Case:
     spectra = analysis.spectra
     sources = Sources(spectra, analysis.combs, analysis.shaft, bearing)
     findings = sorted(
         map(partial(examine, sources), sources.nameable), key=lambda f: -f.evidence.score
     )
     patterns = [describe(sources, source.comb) for source in sources.found if not source.cause]
-    sharpness = float(spectra.sharpness[: spectra.n_phase].max())
-    return Case(sources, findings, patterns, sharpness)
+    return Case(sources, findings, patterns, spectra.sharpest, levels.kurtosis)
 
 
 def _judge(request: Request, analysis: Analysis, case: Case, levels: Levels) -> tuple[Verdict, str]:

@@ -7,7 +7,7 @@ import numpy as np
 from bearingfast.physics.checks import Floats
 from bearingfast.physics.combs import FAINT, OVERTONES, THRESHOLD, Combs, comb_depth, find_combs
 from bearingfast.physics.envelope import HARMONICS
-from bearingfast.physics.spectra import Spectra
+from bearingfast.physics.spectra import STRONG_IMPACTS, Spectra
 from bearingfast.physics.verdict.result import DEEP, Evidence, Pattern
 from bearingfast.physics.verdict.sources import Source, Sources
 
@@ -34,7 +34,7 @@ class Finding:
         evidence: Its best comb.
         impacts: Whether that is clear, and deep or sharp as impacts are.
         source: The source that is this comb, if it is strong enough to be one.
-        hidden: A harmless source that accounts for impacts at this fault's frequency.
+        hidden: A harmless source that accounts for a clear comb at this fault's frequency.
     """
 
     evidence: Evidence
@@ -53,13 +53,10 @@ def examine(sources: Sources, fault: str) -> Finding:
     own = next((source for source in sources.found if source.fault == fault), None)
     before = sources.found[: next((i for i, s in enumerate(sources.found) if s is own), None)]
     harmless = [source for source in sources.found if source.cause]
-    known = sources.explain(combs, harmless + [source for source in before if not source.cause])
+    clear = [source for source in before if not source.cause and source.score >= THRESHOLD]
+    known = sources.explain(combs, harmless + clear)
     hidden = None
-    if (
-        known[:1].any()
-        and combs.scores[0] >= THRESHOLD
-        and _are_impacts(describe(sources, combs), fault)
-    ):
+    if known[:1].any() and combs.scores[0] >= THRESHOLD:
         hidden = next((s for s in harmless if sources.explain(combs[:1], [s])[0]), None)
     combs = combs[~known]
     if not len(combs):
@@ -71,12 +68,14 @@ def examine(sources: Sources, fault: str) -> Finding:
         offsets = own.spacings[-(fault == "ball")] * np.array([-1, 1])
         sidebands = _clear(spectra, combs, np.add.outer(pattern.harmonics, offsets).ravel())
     evidence = Evidence(**vars(pattern), fault=fault, expected=expected, sidebands=sidebands)
-    return Finding(evidence, _are_impacts(pattern, fault), own, hidden)
+    # A sound ball or cage has no lines of its own, and a damaged one may strike only now and then.
+    share = 1 if fault in ("inner", "outer") else 0.5 * (spectra.sharpest < STRONG_IMPACTS)
+    return Finding(evidence, are_impacts(pattern, share), own, hidden)
 
 
-def _are_impacts(pattern: Pattern, fault: str) -> bool:
-    gentle = fault in ("inner", "outer") and pattern.depth / DEEP + pattern.sharpness / _SHARP < 1
-    return pattern.score >= THRESHOLD and not gentle
+def are_impacts(pattern: Pattern, share: float = 1) -> bool:
+    """Whether a comb is clear, and has this `share` of the depth or sharpness of impacts."""
+    return pattern.score >= THRESHOLD and pattern.depth / DEEP + pattern.sharpness / _SHARP >= share
 
 
 def describe(sources: Sources, combs: Combs) -> Pattern:

@@ -1,22 +1,23 @@
 """The verdict on what was measured, and its reason in words."""
 
+import math
 from dataclasses import dataclass
 
 from bearingfast.physics.bearing import PARTS
 from bearingfast.physics.combs import FAINT, THRESHOLD
-from bearingfast.physics.verdict.faults import Finding
+from bearingfast.physics.measurements import MAINS
+from bearingfast.physics.spectra import STRONG_IMPACTS
+from bearingfast.physics.verdict.faults import Finding, are_impacts, describe
 from bearingfast.physics.verdict.result import Evidence, Pattern
-from bearingfast.physics.verdict.sources import Sources
-
-STRONG_IMPACTS = 1.2
-"""Sharpness in dB from which impacts are strong. Sound bearings stay under 1."""
+from bearingfast.physics.verdict.sources import Source, Sources
 
 _CAGE_BEHIND = 3.0  # dB: eight harmonics behind five, and as much again behind another fault
+_PEAKED = 5.0  # kurtosis. One glitch gives as much, so it only halves the sharpness needed
 _POSSIBLE_ORDERS = 2.0, 20.0  # of damage to a race or a ball, in all usual bearings
 _CAUSES: dict[str | None, str] = {
     "shaft": "a whole multiple of the shaft speed does, as blades or looseness give. A longer "
     "recording may tell them apart",
-    "mains": "hum from {mains} Hz mains does. Record at another speed",
+    "mains": "hum from {mains:.0f} Hz mains does. Record at another speed",
     "motor": "the motor's hum does. Record at another load",
 }
 
@@ -30,12 +31,14 @@ class Case:
         findings: One per fault that can be named, strongest first.
         patterns: The combs that no harmless cause explains, faint ones too, strongest first.
         sharpness: That of the sharpest band, in dB.
+        kurtosis: The signal's.
     """
 
     sources: Sources
     findings: list[Finding]
     patterns: list[Pattern]
     sharpness: float
+    kurtosis: float
 
     @property
     def named(self) -> list[Evidence]:
@@ -49,7 +52,9 @@ class Case:
             ahead = max(source.score, named[0].score - _CAGE_BEHIND if named else 0)
             if entry.fault != "cage" or entry.score > ahead - _CAGE_BEHIND:
                 named.append(entry)
-        return named
+        # The wide spans of an unknown geometry also catch a fault's stray lines.
+        bearing = self.sources.bearing
+        return named if bearing and bearing.inner else named[:1]
 
     def accusation(self) -> str:
         """Why the faults are named."""
@@ -64,16 +69,24 @@ class Case:
         best = self.findings[0].evidence if self.findings else None
         for finding in self.findings:
             if hidden := finding.hidden:
-                mains = 50 if round(hidden.frequency) % 50 in (49, 0, 1) else 60
-                return (
-                    f"Impacts repeat near the {PARTS[finding.evidence.fault]} frequency, "
-                    f"{finding.evidence.expected:.1f} Hz, but just where "
-                    f"{_CAUSES[hidden.cause].format(mains=mains)}."
+                entry = finding.evidence
+                near = f"near the {PARTS[entry.fault]} frequency, {entry.expected:.1f} Hz"
+                return _disguised(near, hidden)
+        for source in self.sources.found:
+            if (
+                source.cause
+                and source.score >= THRESHOLD
+                and self._could_be_a_fault(source.frequency)
+                and are_impacts(describe(self.sources, source.comb))
+            ):
+                return _disguised(
+                    f"at {source.frequency:.1f} Hz, as damage might make them", source
                 )
         clear = [pattern for pattern in self.patterns if pattern.score >= THRESHOLD]
         if clear and not (best and best.score > clear[0].score - 1.5):
             return self._foreign(clear[0])
-        if self.sharpness >= STRONG_IMPACTS:
+        # Impacts in quick succession leave little quiet between them, and so less sharpness.
+        if self.sharpness >= STRONG_IMPACTS / (1 + (self.kurtosis > _PEAKED)):
             return (
                 f"There are strong impacts (sharpness {self.sharpness:.1f} dB), at no rate that "
                 "names a part. A damaged ball, dirt or poor lubrication gives them, and so do "
@@ -115,7 +128,17 @@ class Case:
             )
         if self._could_be_a_fault(pattern.frequency):
             return f"{seen}, as a damaged ball might make them. The bearing's geometry would tell."
+        offsets = {
+            f.evidence.fault: pattern.frequency / f.evidence.expected - 1 for f in self.findings
+        }
+        nearest = min(offsets, key=lambda fault: abs(offsets[fault]))
         return (
-            f"{seen}, which fits no part of this bearing. Check the speed and the bearing's "
-            "geometry, and look for another source, such as a neighbouring bearing or a valve."
+            f"{seen}, which fits no part of this bearing ({offsets[nearest]:+.1%} from the "
+            f"{PARTS[nearest]}). Check the speed and the bearing's geometry, and look for another "
+            "source, such as a neighbouring bearing or a valve."
         )
+
+
+def _disguised(where: str, source: Source) -> str:
+    mains = min(MAINS, key=lambda mains: abs(math.remainder(source.frequency, mains)))
+    return f"Impacts repeat {where}, but just where {_CAUSES[source.cause].format(mains=mains)}."

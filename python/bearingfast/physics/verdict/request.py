@@ -23,6 +23,7 @@ from bearingfast.physics.speed.tachometer import read_tachometer
 from bearingfast.physics.speed.track import SpeedTrack
 
 _MIN_TURNS = 10
+_TURNS_TO_CLEAR = 20  # a ball's damage can face away from the races for longer than ten
 _NAMEPLATE_ERROR = 0.035  # a little over 3%, so that a line at the very end is still whole
 _TACH_ERROR = 0.002
 _WIDEST_RANGE = 5.0  # highest over lowest speed: one set of bands serves them all
@@ -81,7 +82,7 @@ class Request:
                 f"and at most {_MOST_AXES} axes"
             )
         if tach is None:
-            return cls(x, rate, slice(None), *_given(rpm), None, bearing, known, machine_class)
+            return cls(x, rate, slice(0, None), *_given(rpm), None, bearing, known, machine_class)
 
         pulses = as_signal(tach, name="tach")
         if pulses.shape != x.shape[1:]:
@@ -146,6 +147,11 @@ class Request:
             spread=float(spread),
         )
 
+    def left_out(self) -> str:
+        """Which axes show no vibration, to follow a reason; or nothing."""
+        silent = [axis for axis in range(len(self.signal)) if axis not in self._flaws]
+        return "".join(f" Axis {axis} shows no vibration; check its sensor." for axis in silent)
+
     def stillness(self) -> str:
         """Why the machine is taken to be stopped, or nothing."""
         if not self.shaft.speed:
@@ -183,6 +189,11 @@ class Request:
         dropouts = [self._flaws[axis].get("dropout") for axis in self.live]
         if all(dropout and dropout.share > _LONGEST_DROPOUT for dropout in dropouts):
             return f"The signal has a {dropouts[0]}. Check the sensor's cable."
+        if (turns := self.axes[0].size / self.sample_rate * shaft.speed) < _TURNS_TO_CLEAR - 0.5:
+            return (
+                f"The recording is too short to clear a bearing: {turns:.0f} turns of the shaft. "
+                f"Record at least {_TURNS_TO_CLEAR}, and better 100."
+            )
         if self.unit and self.unit.quantity == "velocity":
             return (
                 "Velocity is mostly cut off at 1 kHz, which is too little "

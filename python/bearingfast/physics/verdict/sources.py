@@ -15,21 +15,25 @@ from numpy.typing import NDArray
 
 from bearingfast.physics.bearing import Bearing
 from bearingfast.physics.checks import Floats
-from bearingfast.physics.combs import FAINT, Combs, sideband_spacing
+from bearingfast.physics.combs import FAINT, THRESHOLD, Combs, sideband_spacing
 from bearingfast.physics.measurements import MAINS, SLIP
 from bearingfast.physics.spectra import Spectra
 from bearingfast.physics.speed.search import SPEED_ERROR, Shaft
 
 Cause = Literal["shaft", "mains", "motor"]
 
+_FIT = SLIP + 0.005  # makers' figures for one bearing differ a little too
 _STANDS_OUT = 4.0  # in power, over the lines that lead up to it
 _LEADS = np.arange(5)  # the line itself, and the four before it
 _ASIDE = np.array([-1, 0, 1])
 _CARRIERS = np.array([-5, -4, -3, -2, -1, 1, 2, 3, 4, 5])  # a row runs on below 0 Hz, mirrored
 _FARTHEST_SIDEBAND = 12
 _SKIRT = 0.02  # of its frequency: this near a source's first line, a comb is that line's skirt
+_WANDER = 0.015  # the most that a speed strays from its mean without being followed
+_MIRRORED = np.array([-1, 0.4, 0.7, 1, 1.3])  # a line itself, and its images across a harmonic
 _EXPECTED = 3.0  # dB by which a sideband may outdo the comb at a fault frequency that it flanks
 _WEAKEST_SIDEBAND = 30  # in power, below its line: balls that differ a little give weaker ones
+_UNEVEN = 1.5  # in power: a cage's second line stands no higher than this over its first
 _MOST_SOURCES = 8
 _HUM = (1, 2, 6)  # per cycle of the supply: itself, magnetic forces, and a rectifier or inverter
 _MOTOR_SLIP = 0.04  # the most that an induction motor lags its field
@@ -88,7 +92,7 @@ class Sources:
         while len(combs) and len(self.found) < _MOST_SOURCES:
             first = self._source(combs[:1])
             finer = self._harmonics(first.comb, combs.frequencies, combs.errors)[0]
-            finer &= combs.frequencies < first.carrier / 1.5
+            finer &= (combs.frequencies < first.carrier / 1.5) & (combs.scores >= THRESHOLD)
             if finer.any():  # then the first is only a harmonic of the finest
                 first = self._source(combs[[np.where(finer, combs.frequencies, np.inf).argmin()]])
             self.found.append(first)
@@ -97,7 +101,7 @@ class Sources:
     def span(self, fault: str) -> tuple[float, float]:
         """The lowest and highest that a fault's frequency can be, in Hz."""
         low, high = self.orders[fault]
-        return low * self.shaft.slowest * (1 - SLIP), high * self.shaft.fastest * (1 + SLIP)
+        return low * self.shaft.slowest * (1 - _FIT), high * self.shaft.fastest * (1 + _FIT)
 
     def fits(self, fault: str, frequencies: Floats | float) -> NDArray[np.bool_]:
         """Whether frequencies lie within that span."""
@@ -112,6 +116,8 @@ class Sources:
             known |= self._harmonics(combs, np.array([source.carrier]), error)[:, 0]
             skirt = error if source.cause else _SKIRT
             known |= np.abs(combs.frequencies / source.frequency - 1) < skirt + combs.errors
+            if source.cause == "shaft":
+                known |= self._wandering(combs, source.frequency)
             for spacing in source.spacings:
                 known |= self._sidebands(combs, source, spacing)
         return known
@@ -126,21 +132,39 @@ class Sources:
         known = self.bearing and self.bearing.cage
         cage = spaced(shaft.speed * (known or _CAGE), reach + (SLIP if known else 0.1))
 
+        fault, spacings = self._fault(comb, turn, cage), (turn, cage)
+        if fault == "ball" and self.fits("ball", frequency):
+            return Source(comb, None, fault, frequency / 2, spacings)
+        return Source(
+            comb,
+            None,
+            fault,
+            frequency,
+            spacings[: 1 + (frequency > 1.5 * turn or fault == "ball")],
+        )
+
+    def _fault(self, comb: Combs, turn: float, cage: float) -> str | None:
+        """The one fault that a comb fits, given the spacings that its sidebands would have."""
+        frequency = float(comb.frequencies[0])
+        fitting = [fault for fault in self.nameable if self.fits(fault, frequency)]
+        halved = "ball" in self.nameable and self.fits("ball", 2 * frequency)
+        if not (fitting or halved):
+            return None
         # Damage on a ball passes the load zone with the cage, and that on the inner race with the
         # shaft. That tells a ball from a race of the same frequency, and from any knocking.
-        fitting = [fault for fault in self.nameable if self.fits(fault, frequency)]
-        halved = "ball" in self.nameable and bool(self.fits("ball", 2 * frequency))
-        if ("ball" in fitting or halved) and self._swells(comb, cage, turn):
-            return Source(comb, None, "ball", frequency / (2 - halved), (turn, cage))
-        fault = min(fitting, key=lambda fault: fault == "ball", default=None)
-        return Source(comb, None, fault, frequency, (turn, cage)[: 1 + (frequency > 1.5 * turn)])
-
-    def _swells(self, comb: Combs, spacing: float, other: float) -> bool:
-        """Whether a line has a pair of sidebands at this spacing, higher than at the other."""
-        offsets = np.multiply.outer([spacing, other], [[-1, 1], [-2, 2]])
-        ours, theirs = self._lines(comb.views, comb.frequencies + offsets).min(axis=2).max(axis=1)
-        least = self._lines(comb.views, comb.frequencies)[0] / _WEAKEST_SIDEBAND
-        return bool(ours > max(theirs, least, 10 ** (FAINT / 10)))
+        line, second = self._lines(comb.views, frequency * np.array([1, 2]))
+        offsets = np.multiply.outer([cage, turn], [[-1, 1], [-2, 2]])
+        with_cage, with_shaft = self._lines(comb.views, frequency + offsets).min(axis=2).max(axis=1)
+        swells = with_cage > max(with_shaft, line / _WEAKEST_SIDEBAND, 10 ** (FAINT / 10))
+        if swells and ("ball" in fitting or halved):
+            return "ball"
+        plainly = with_cage > 2 * max(with_shaft, line / _WEAKEST_SIDEBAND)
+        if swells and plainly and "ball" not in self.nameable:
+            fitting = [fault for fault in fitting if fault != "inner"]
+        if second > _UNEVEN * line:  # as from two unlike blows per cycle, such as valves give
+            fitting = [fault for fault in fitting if fault != "cage"]
+        fitting = [fault for fault in fitting if fault != "ball"] or fitting
+        return fitting[0] if len(fitting) == 1 else None
 
     def _cause(self, frequency: float, error: float) -> Cause | None:
         order = frequency / self.shaft.speed
@@ -154,7 +178,8 @@ class Sources:
             return "mains"
         # An inverter's supply has its frequency at the motor's pole pairs times its field's speed.
         fields = [pairs * count for pairs in (1, 2, 3) for count in _HUM[1:]]
-        hums = self.shaft.seen and any(0 < order / field - 1 < _MOTOR_SLIP for field in fields)
+        known = self.bearing and self.shaft.seen
+        hums = known and any(0 < order / field - 1 < _MOTOR_SLIP for field in fields)
         return "motor" if hums and not any(self.fits(f, frequency) for f in self.orders) else None
 
     def _harmonics(self, combs: Combs, spacings: Floats, errors: Floats) -> NDArray[np.bool_]:
@@ -166,6 +191,20 @@ class Sources:
             some, counts = combs[near.nonzero()[0]], counts[near]
             near[near] = self._led_up_to(some, some.frequencies / counts, counts - 1, rank=2)
         return near
+
+    def _wandering(self, combs: Combs, speed: float) -> NDArray[np.bool_]:
+        """Whether each comb starts on one edge of a harmonic that a wandering speed has spread.
+
+        Wander spreads a line to both sides, and a fault's line lies on one.
+        """
+        middles = speed * np.rint(combs.frequencies / speed)
+        offsets = combs.frequencies - middles
+        near = (np.abs(offsets) < _WANDER * middles) & (np.abs(offsets) > 2 * self.spectra.step)
+        if near.any():
+            mirrored = middles[near, None] - offsets[near, None] * _MIRRORED
+            lines = self._lines(combs.views[near, None], mirrored)
+            near[near] = lines[:, 0] <= _STANDS_OUT * lines[:, 1:].max(axis=1)
+        return np.asarray(near)
 
     def _sidebands(self, combs: Combs, source: Source, spacing: float) -> NDArray[np.bool_]:
         """Whether each comb starts on a sideband of one of the source's harmonics."""
