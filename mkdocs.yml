@@ -37,7 +37,6 @@ plugins:
             docstring_section_style: list
             docstring_options:
               returns_multiple_items: false
-              returns_named_value: false
               warn_missing_types: false
             filters: ["!^_"]
             inherited_members: true
