@@ -102,3 +102,8 @@ def test_numbers_are_seconds_unless_all_are_dates():
 def test_other_numbers_in_names_are_no_times():
     assert times_in_names(["acc_00001.csv", "6205_1797_12000.mat", "1_2_10.wav"]) == [None] * 3
     assert times_in_names(["fan_1706783400.wav"]) == [datetime(2024, 2, 1, 10, 30, tzinfo=UTC)]
+
+
+@pytest.mark.parametrize("date", ["2025-01-15", "20250115", "15.01.2025", "15 Jan 2025"])
+def test_a_serial_number_is_not_taken_for_the_date(date):
+    assert times_in_names([f"SN20231104_{date}.wav"]) == [datetime(2025, 1, 15)]

@@ -134,15 +134,18 @@ def _name_readings(name: str) -> _Readings:
             _STAMP.match(text, start.start()) for start in re.finditer(r"\d+|[^\W\d_]+", text)
         )
         dated = [m for m in matches if m and (not m["c"] or len(m["c"] + m["a"] + m["b"]) >= 6)]
-        dated.sort(
-            key=lambda m: (not (m["y1"] or m["y2"]) and len(m["c"] or "....") < 4, -len(m[0]))
-        )
+        dated.sort(key=_doubt)
         if found := next(filter(None, (_readings(m, in_name=True) for m in dated)), None):
             return found
         if unix := _UNIX.search(text):
             time = datetime.fromtimestamp(float(f"{unix[1]}.{unix[2] or 0}"), UTC)
             return dict.fromkeys(DATE_ORDERS, time)
     return {}
+
+
+def _doubt(match: re.Match[str]) -> tuple[bool, bool, int, int]:
+    """Ranks the dates in a name. Eight digits in a row may be a serial number, which leads."""
+    return len(match["c"] or "....") < 4, bool(match["y2"]), -len(match[0]), -match.start()
 
 
 def _readings(match: re.Match[str], *, in_name: bool = False) -> _Readings:
