@@ -95,6 +95,27 @@ def test_another_speed_or_condition_has_a_baseline_of_its_own(take, follow, othe
     assert "as last measured at" in result.reason
 
 
+@pytest.mark.parametrize("other", [{"rpm": 1650}, {"condition": "winter"}])
+@pytest.mark.parametrize(("db", "fault"), [(14, ()), (0, "inner")])
+def test_damage_that_comes_with_a_new_speed_or_condition_is_never_green(
+    take, follow, other, db, fault
+):
+    series = [take() for _ in range(4)] + [take(db, fault, snr_db=9, **other) for _ in range(5)]
+    result = follow(series, baseline=3, rpm=1800)
+    assert (result.status, result.tone) == ("ok", "unsure")
+    assert "the baseline" in result.notes[0]
+
+
+def test_a_first_recording_at_the_wrong_gain_is_outvoted_but_not_by_noise(take, letters):
+    assert letters([take(30)] + [take() for _ in range(7)], baseline=3) == "bssbbboo"
+    noise = np.random.default_rng(0).normal(0, 0.002, (4, 12000))
+    assert letters([take(), *(Recording(x, 12000) for x in noise)]) == "bssss"
+
+
+def test_a_baseline_that_may_be_of_a_standstill_is_suspected(take, follow):
+    assert "standstill" in follow([take(db) for db in (-30, -30, 0, 0, 0)]).reason
+
+
 def test_speeds_within_five_percent_are_the_same(take, letters):
     series = [take(rpm=1800) for _ in range(4)]
     for rpm, expected in ((1890, "o"), (1710, "o"), (None, "o"), (1900, "b"), (1700, "b")):
@@ -170,6 +191,18 @@ def test_a_change_of_sample_rate_is_no_change_of_level(take, follow, rate, chang
     assert "sample rate" in history[10].reason
 
 
+def test_wear_after_a_change_of_sample_rate_is_found_as_at_that_rate_all_along(take, follow):
+    def slower(*args, **options):
+        return replace(
+            take(*args, change=lambda x: resample_poly(x, 3, 4), **options), sample_rate=9000
+        )
+
+    sound = [take() for _ in range(14)] + [slower() for _ in range(4)]
+    result = follow(sound + [slower(0, "outer", snr_db=-6) for _ in range(3)], **KNOWN)
+    assert (result.status, result.faults) == ("watch", ["outer"])
+    assert follow(sound + [slower(7) for _ in range(3)]).status == "act"
+
+
 def test_a_change_of_length_is_no_change_of_level(take, letters):
     lengths = [10] * 5 + [0.1] * 5 + [1] * 5
     for durations in (lengths, lengths[::-1]):
@@ -193,6 +226,12 @@ def test_axes_that_are_recorded_one_after_the_other_are_not_mixed(take, letters)
 def test_a_second_recording_on_one_day_leaves_the_first_in_its_series(take, letters):
     assert letters([take() for _ in range(4)] + [[take(), take()], take()], baseline=3) == "bbbooo"
     assert letters([take() for _ in range(4)] + [[take(9), take(9)]], WEEK, baseline=3) == "bbbow"
+
+
+def test_further_recordings_with_one_date_are_repeats_and_can_warn(take, follow):
+    series = [take() for _ in range(4)] + [[take(), take(9), take(9), take(9)]]
+    result = follow(series, baseline=3)
+    assert (len(result.history), result.status) == (5, "act")
 
 
 def test_speeds_that_are_recorded_at_one_time_or_apart_are_the_same_series(take, letters):

@@ -101,6 +101,15 @@ def test_a_sound_bearings_line_that_grows_only_with_everything_else_names_nothin
     assert (result.status, result.faults) == ("act", [])
 
 
+def test_an_old_line_that_drifts_to_a_faults_rate_is_no_damage(take, letters):
+    def line(hertz):
+        swell = 1 + 0.2 * np.cos(2 * np.pi * hertz * T) + 0.2 * np.cos(4 * np.pi * hertz * T)
+        return lambda x: x * swell
+
+    series = [take(change=line(153.5 if i < 10 else 156.5)) for i in range(15)]  # inner: 162.5
+    assert letters(series, **KNOWN) == "b" * 10 + "o" * 5
+
+
 def test_blows_once_per_turn_are_not_called_a_fault_whose_rate_is_a_harmonic(take, follow):
     def loose(x):
         ring = np.exp(-np.arange(40) / 8) * np.sin(1.7 * np.arange(40))
@@ -125,6 +134,30 @@ def test_a_knock_in_every_recording_warns(take, follow):
     result = follow([take(change=knock if i >= 10 else None) for i in range(14)], WEEK)
     assert "".join(check.status[0] for check in result.history[10:]) == "ooww"
     assert result.rises[0].indicator == "knocks"
+
+
+def test_a_fault_that_shows_in_every_other_recording_warns(take, letters):
+    series = [take(14 * (i >= 10 and i % 2 == 0)) for i in range(18)]
+    assert letters(series)[10:] == "oooowwww"
+    assert letters(series, WEEK)[10:] == "wowwwwww"
+
+
+def test_a_third_recording_far_over_the_first_two_is_noted_and_left_out(take, follow, letters):
+    series = [take(), take(), *(take(20) for _ in range(3))]
+    result = follow(series[:3], MONTH)
+    assert (result.status, result.tone) == ("baseline", "unsure")
+    assert "measure again" in result.reason
+    assert letters(series, MONTH) == "bbbwa"
+
+
+def test_a_baseline_with_impacts_is_noted_without_a_bearing(take, follow):
+    result = follow([take(0, "outer", snr_db=6) for _ in range(4)], baseline=3, rpm=1800)
+    assert (result.status, result.tone) == ("ok", "unsure")
+    assert "sharp impacts" in result.reason
+
+
+def test_a_much_quieter_point_is_noted(take, follow):
+    assert "mounting" in follow([take(db) for db in (0, 0, 0, -9)], baseline=3).notes[0]
 
 
 def test_one_bad_recording_raises_nothing(take, letters):

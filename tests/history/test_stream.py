@@ -27,6 +27,11 @@ def test_a_fault_is_named_where_speed_and_bearing_are_known(take):
     assert causes(blocks, rpm=1800, bearing="6205") == [None] * 12 + ["fault"]
 
 
+def test_a_burst_every_third_second_raises_the_alarm(take):
+    blocks = [take(20 * (i >= 10 and i % 3 == 1)).signal for i in range(22)]
+    assert causes(blocks) == [None] * 16 + ["level"] * 6
+
+
 def test_one_loud_block_raises_nothing_even_in_the_baseline(take):
     assert causes([take(20 * (i in (5, 12))).signal for i in range(16)]) == [None] * 16
 

@@ -24,6 +24,7 @@ from bearingfast.cli.common import (
     progress_bar,
     show,
 )
+from bearingfast.cli.route import _speed as parse_speed
 
 
 def trend(
@@ -39,7 +40,10 @@ def trend(
         Path | None, typer.Option(help="Also write the indicators, for a spreadsheet.")
     ] = None,
     as_json: Json = False,
-    rpm: Annotated[float | None, typer.Option(help="Shaft speed, where none is listed.")] = None,
+    rpm: Annotated[
+        str | None,
+        typer.Option(help="Shaft speed, or a range as in 900-1500, where none is listed."),
+    ] = None,
     bearing: Annotated[
         str | None, typer.Option(help="The bearing, where none is listed; as for diagnose.")
     ] = None,
@@ -75,7 +79,7 @@ def trend(
                 unit=unit,
                 scale=scale,
                 date_order=date_order,
-                rpm=rpm,
+                rpm=None if rpm is None else next(iter(parse_speed(rpm).values())),
                 bearing=bearing,
                 machine_class=machine_class,
                 catalogue=catalogue,

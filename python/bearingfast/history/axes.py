@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 from bearingfast.history.measured import Measured
 
+_AXIS = re.compile(r"(?i)\b([xyzhv]|hor\w*|vert\w*|axial|radial)\b")
+
 
 class Axes:
     """Knows a point's axes by their channels' names, else their files', else their order."""
@@ -26,11 +28,14 @@ class Axes:
         alike = Counter[tuple[object, ...]]()
         for i, channel in enumerate(channels):
             alike[key := (names[i], channel.source.rpm, channel.source.condition)] += 1
-            names[i] += f" #{alike[key]}" * (alike[key] > 1)
+            numbered = f"{names[i]} #{alike[key]}"
+            # Once the axes are known, a further one that no name tells apart is a repeat.
+            added = not self.known or numbered in self.known or _AXIS.search(files[i])
+            names[i] = numbered if alike[key] > 1 and added else names[i]
         # Another logger or format calls the same axes differently. But a lone channel with a name
         # of its own is another axis, recorded in its turn.
         renamed = len(names) == len(self.known) and not {*names} & {*self.known}
-        if renamed and (names[1:] or "" in (*names, *self.known)):
+        if renamed and len(set(names)) == len(names) and (names[1:] or "" in (*names, *self.known)):
             return self.known
         self.known += [name for name in dict.fromkeys(names) if name not in self.known]
         return names

@@ -16,6 +16,7 @@ SPREADS = 3.0
 
 _SHORT = 4.0  # recordings: a spread from n of them is widened by sqrt(1 + (_SHORT / n) ** 2)
 _UNSEEN = 2.0  # dB, divided by n: the scatter that so few recordings may happen not to show
+_TO_SEE_ALIASING = 3  # recordings, so that one of them may be bad
 _PASSBAND = 0.4  # of the sample rate: above that, recorders' filters differ
 _MARGINS = np.array([list(vars(at.MARGINS[each.kind]).values()) for each in at.INDICATORS]).T
 _PLACES = np.arange(len(at.INDICATORS))
@@ -55,6 +56,7 @@ class Baseline:
         self._levels: list[Floats] = []
         self._rates = math.inf, 0.0
         self._summed_up = 0
+        self._first_at: dict[float, list[Floats]] = {}  # the levels at each other sample rate
         self._limits: dict[tuple[float, float], Limits] = {}
 
     def __len__(self) -> int:
@@ -89,10 +91,21 @@ class Baseline:
         self._spread = spread
         self._limits.clear()
 
+    @property
+    def usual(self) -> Floats:
+        """The median levels."""
+        return np.asarray(self._medians[0])
+
+    def see_rate(self, rate: float, levels: Floats) -> None:
+        """Take levels at another sample rate. The first three show how much that rate aliases."""
+        if len(first := self._first_at.setdefault(_rounded(rate), [])) < _TO_SEE_ALIASING:
+            first.append(levels)
+            self._limits.clear()
+
     def limits(self, reading: Reading) -> Limits:
         """The limits for a reading of this length and sample rate."""
         # Lengths are told apart in steps of two, which keeps the number of limits small.
-        key = float(f"{reading.sample_rate:.3g}"), 2 ** round(math.log2(reading.duration))
+        key = _rounded(reading.sample_rate), 2 ** round(math.log2(reading.duration))
         if key not in self._limits:
             self._limits[key] = self._work_out(reading.sample_rate, reading.duration)
         return self._limits[key]
@@ -108,10 +121,19 @@ class Baseline:
         limits = Limits(usual, lowest, hold, watch, large, act)
         if same_rate(rate, self._rates[0]) and same_rate(rate, self._rates[1]):
             return limits
-        return _across_rates(limits, rate, *self._rates)
+        first, seen = self._first_at.get(_rounded(rate), []), np.full(_PLACES.size, np.inf)
+        if len(first) == _TO_SEE_ALIASING:
+            seen = _median(np.array(first)) - usual
+        return _across_rates(limits, rate, *self._rates, seen)
 
 
-def _across_rates(limits: Limits, rate: float, slowest: float, fastest: float) -> Limits:
+def _rounded(rate: float) -> float:
+    return float(f"{rate:.3g}")
+
+
+def _across_rates(
+    limits: Limits, rate: float, slowest: float, fastest: float, seen: Floats
+) -> Limits:
     """The limits for a sample rate other than the baseline's, which range as given."""
     bandwidth = _PASSBAND * min(rate, slowest)
     common = (bandwidth >= _TOPS) | (_PLACES == at.RMS)
@@ -121,6 +143,7 @@ def _across_rates(limits: Limits, rate: float, slowest: float, fastest: float) -
     folded = np.full(_PLACES.size, max(10 * math.log10(fastest / rate), 0))
     above = limits.usual[at.RMS] - _total(limits.usual, common)
     folded[[at.RMS, at.ZONE]] = np.fmin(np.fmax(above, 0), folded[0]), 0
+    folded = np.fmin(folded, np.maximum(seen, 0))
     thinned = max(10 * math.log10(rate / slowest), 0)
     watch, large, act = (
         np.where(may_warn, limit + folded, np.nan)

@@ -12,6 +12,7 @@ _FLOOR_COLUMNS = 64  # so many that a line and its sidebands do not move their m
 _FEWEST_IMPACTS = 4  # in the recording; fewer are no rhythm
 _HUM = (100.0, 120.0)  # Hz: motors and inverters modulate their noise at twice the mains frequency
 _SIDEBAND = 1.25  # a pair may be a mere sideband of one near it that is this much stronger
+_DRIFT = 0.02  # how far a line moves with the load, at one stated speed
 _FINEST = 16  # the highest harmonic of slower blows that is looked for at a fault's rate
 
 Rates = Mapping[str, tuple[float, float]]
@@ -20,11 +21,18 @@ Rates = Mapping[str, tuple[float, float]]
 
 @dataclass(frozen=True, slots=True)
 class Line:
-    """The weaker one's amplitude in the signal's unit, and whether both stand over the noise."""
+    """A line and its second harmonic.
+
+    Attributes:
+        amplitude: The weaker one's, in the signal's unit.
+        clear: Whether both stand over the noise.
+        nearby: That of a stronger clear pair which a small change of speed could bring here.
+    """
 
     frequency: float
     amplitude: float
     clear: bool
+    nearby: float
 
 
 def find_lines(spectrum: Floats, step: float, rates: Rates) -> dict[str | None, Line]:
@@ -61,7 +69,11 @@ def find_lines(spectrum: Floats, step: float, rates: Rates) -> dict[str | None, 
                     or _is_harmonic(tops, column, part)
                     or pairs[column * 3 // 5 : column * 9 // 5].max() > _SIDEBAND * pairs[column]
                 )
-            lines[part] = Line(column * step, float(pairs[column]), clear)
+            start = max(int(low * (1 - _DRIFT)), first)
+            beside = start + int(pairs[start : int(high * (1 + _DRIFT)) + 2].argmax())
+            real = beside != column and stands(beside) and stands(2 * beside)
+            nearby = pairs[beside if real else column]
+            lines[part] = Line(column * step, float(pairs[column]), clear, float(nearby))
     return lines
 
 

@@ -7,12 +7,12 @@ import numpy as np
 from bearingfast.history import indicators as at
 from bearingfast.history.axes import Axes
 from bearingfast.history.measured import Measured
+from bearingfast.history.notes import notes_on, parts, remarks_on
 from bearingfast.history.reading import SAME_SPEED, Reading
 from bearingfast.history.result import WARNED, Check, Rise, seconds
-from bearingfast.history.track import Sample, Status, Track
+from bearingfast.history.track import Status, Track
 from bearingfast.io import Time
 from bearingfast.io.units import parse_unit
-from bearingfast.physics.bearing import PARTS
 
 
 class Point:
@@ -36,8 +36,11 @@ class Point:
             on = f"{label}: " * bool(label and channels[1:])
             track = None if reading.skipped else self._find(axis, reading)
             if why := reading.skipped or (track and track.is_stopped(reading)):
-                skipped.append((on, why))
-                continue
+                if not (track and track.is_outvoted(reading)):
+                    skipped.append((on, why))
+                    continue
+                self._tracks[_key(axis, reading)].remove(track)
+                track = None
             if track is None:
                 track = Track(
                     self._size,
@@ -45,14 +48,15 @@ class Point:
                     reading,
                     eager=self._eager,
                 )
-                track.origin = self._why_new(axis, reading)
+                track.sibling = self._nearest(axis, reading)
+                track.origin = self._why_new(axis, reading) if track.sibling else ""
                 self._tracks.setdefault(_key(axis, reading), []).append(track)
             samples.append(sample := track.add(channel, seconds(time)))
             self._warning.pop(track, None)
             if track.status in WARNED:
                 self._warning[track] = None
-            remarks += _remarks(sample)
-            notes += _notes(sample)
+            remarks += remarks_on(sample)
+            notes += notes_on(sample)
         path = channels[0].path
         if not samples:
             reasons = dict.fromkeys(why for _, why in skipped)
@@ -89,11 +93,14 @@ class Point:
         if not self._warning:
             if any(track.waiting for track in current):
                 return "ok", (), []
-            if all(track.status == "baseline" for track in current):
-                return "baseline", (), [f"baseline: {current[0].seen} of {self._size}"]
+            learning = [track for track in current if track.status == "baseline"]
+            if learning and (faults or len(learning) == len(current)):
+                return "baseline", (), [f"baseline: {learning[0].seen} of {self._size}"]
             return "ok", (), ["no lasting rise over the baseline"]
         rises = tuple(filter(None, (_rise(*lead) for lead in self.leading())))
-        said = [f"{_parts(faults)} damage"] * bool(faults) + [", ".join(map(str, rises))]
+        said = [f"{parts(faults)} damage"] * bool(faults) + [", ".join(map(str, rises))]
+        if not rises and any(track.risen.any() for track in self._warning):
+            said.append("the rise does not show in the latest recording")
         if all(track.unconfirmed and not track.faults for track in self._warning):
             said.append("in one recording so far: measure again")
         if not any(track in self._warning for track in current):
@@ -111,12 +118,17 @@ class Point:
             return tracks[offsets.index(min(offsets))]
         return None
 
+    def _nearest(self, axis: str, reading: Reading) -> Track | None:
+        """Of an axis's tracks, the one most like a reading that belongs to none."""
+        quantity, rpm = _key(axis, reading)[1], reading.rpm or 0
+        own = [(key[1], t) for key, each in self._tracks.items() if key[0] == axis for t in each]
+        best = min(own, key=lambda o: (o[0] != quantity, abs((o[1].rpm or 0) - rpm)), default=None)
+        return best[1] if best else None
+
     def _why_new(self, axis: str, reading: Reading) -> str:
-        """Why a reading starts a baseline of its own, unless it is its axis's first."""
+        """Why a reading starts a baseline of its own, beside others of its axis."""
         _, quantity, condition = _key(axis, reading)
-        others = [key for key in self._tracks if key[0] == axis]
-        if not others:
-            return ""
+        others = [key for key in self._tracks if key[0] == axis and self._tracks[key]]
         if all(key[1] != quantity for key in others):
             before = self._tracks[others[0]][0].unit
             change = f"the unit is {reading.unit or 'not stated'}, and was {before or 'not stated'}"
@@ -132,10 +144,6 @@ def _key(axis: str, reading: Reading) -> tuple[str, str, str]:
     return axis, quantity, "".join(str(reading.condition or "").casefold().split())
 
 
-def _parts(faults: Sequence[str]) -> str:
-    return " and ".join(PARTS[fault] for fault in faults)
-
-
 def _where(track: Track) -> str:
     said = [f"{track.rpm:g} rpm" if track.rpm else "", track.condition]
     state = ", ".join(filter(None, said))
@@ -149,7 +157,7 @@ def _rise(track: Track, place: int) -> Rise | None:
     if sample is None or sample.limits is None:
         return None
     db = float(sample.levels[place] - (0 if place == at.ZONE else sample.limits.usual[place]))
-    if np.isnan(db):
+    if np.isnan(db) or sample.levels[place] < sample.limits.hold[place]:
         return None
     reading, frequency = sample.channel.reading, None
     if indicator.kind == "impacts" and indicator.fault not in track.faults:
@@ -157,43 +165,3 @@ def _rise(track: Track, place: int) -> Rise | None:
         frequency = None if indicator.fault else round(reading.rates[row], 2)
         indicator = at.INDICATORS[at.LINES[row, 0]]
     return Rise(indicator.name_at(reading.sample_rate), round(db, 2), track.axis, frequency)
-
-
-def _notes(sample: Sample) -> list[str]:
-    """What the status alone would hide."""
-    track, reading, notes = sample.track, sample.channel.reading, []
-    if track.baseline_faults:
-        notes.append(f"the baseline already shows {_parts(track.baseline_faults)} damage")
-    if track.baseline_zone >= "C":
-        notes.append(f"the baseline is already in zone {track.baseline_zone}")
-    if (reading.zone or "") >= "C" and reading.zone != track.baseline_zone:
-        notes.append(f"the vibration is in zone {reading.zone}")
-    if reading.severe and not reading.zone:
-        notes.append("the velocity is too high for long-term running in any class of machine")
-    if reading.clipped:
-        notes.append("the signal is clipped, so it may be louder still")
-    return notes
-
-
-def _remarks(sample: Sample) -> list[str]:
-    """How the recording was treated."""
-    reading, limits, remarks = sample.channel.reading, sample.limits, []
-    if sample.track.origin and sample.track.seen <= sample.track.size:
-        remarks.append(sample.track.origin)
-    if (
-        limits
-        and (margin := (limits.watch - limits.usual)[at.RMS]) > 2 * at.MARGINS["overall"].large
-    ):
-        remarks.append(f"the baseline scatters so much that the RMS must rise {margin:.0f} dB")
-    if rpm := sample.track.likelier_rpm:
-        remarks.append(f"check the speed: {rpm:.0f} rpm fits the recording better")
-    if reading.knocked:
-        remarks.append("a knock was left out")
-    if reading.trouble and not reading.clipped:
-        remarks.append(reading.trouble)
-    if limits and limits.bandwidth < np.inf:
-        remarks.append(
-            f"the sample rate is {reading.sample_rate:g} Hz, and not the same all through the "
-            f"baseline, so levels are compared fully only up to {limits.bandwidth:.0f} Hz"
-        )
-    return remarks

@@ -57,7 +57,7 @@ class Reading:
     Attributes:
         skipped: Why nothing could be measured; empty otherwise.
         levels: (3, indicators) in dB, of SI units where the unit is known. The second and third
-            rows have the bands' edges moved as far as the same speed can move a tone.
+            rows have the edges moved as far as the same speed can move a tone or a line.
         clear: (indicators,). False for lines that do not stand over the noise.
         duration: The seconds that were measured.
         rates: Per envelope band, the Hz of its strongest regular impacts.
@@ -209,6 +209,7 @@ def _spectral(
             if part in found:
                 lines[place] = found[part]
                 levels[:, place] = _decibels(found[part].amplitude)
+                levels[2, place] = _decibels(found[part].nearby)
     return levels, lines
 
 

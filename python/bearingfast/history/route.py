@@ -59,7 +59,7 @@ def trend(
     unit: str | None = None,
     scale: float | None = None,
     date_order: str | None = None,
-    rpm: float | None = None,
+    rpm: float | tuple[float, float] | None = None,
     bearing: Bearing | str | None = None,
     machine_class: str | None = None,
     catalogue: StrPath | None = None,
@@ -81,7 +81,7 @@ def trend(
         unit: Likewise.
         scale: Likewise.
         date_order: "dmy", "mdy" or "ymd", where no date shows the order.
-        rpm: The shaft's speed, for recordings that state none.
+        rpm: The shaft's speed, or its lowest and highest, for recordings that state none.
         bearing: Likewise. With the speed, it lets a damaged part be named.
         machine_class: Likewise. With the unit, it gives the zone of ISO 20816-3.
         catalogue: A table of bearings, whose names the manifest uses.
@@ -111,7 +111,10 @@ def trend(
     """
     if isinstance(baseline, bool) or not isinstance(baseline, Integral) or baseline < 1:
         raise BearingfastError(f"`baseline` must be a whole number from 1, not {baseline!r}")
-    facts = {"rpm": rpm, "machine_class": machine_class}
+    facts = {
+        "rpm_range" if isinstance(rpm, tuple | list) else "rpm": rpm,
+        "machine_class": machine_class,
+    }
     if isinstance(data, Mapping):
         sources, facts = route.given(data), facts | {"unit": unit}
         if [sample_rate, channel, decimal, scale] != [None] * 4:

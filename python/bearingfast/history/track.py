@@ -27,7 +27,8 @@ _LOUDER = 1.5  # dB over its limit, from which the RMS shows that vibration was 
 _DAY = 86400.0
 _FAR_APART = 5 * _DAY  # a weekly round, which may come a day or two early
 _STOPPED = 12.0  # dB under the baseline's RMS; twice that until the baseline can outvote a bad one
-_IDLING = 6.0  # dB under it, from which quiet is no sign of health
+IDLING = 6.0  # dB under it, from which quiet is no sign of health
+_LATELY = 7  # recordings, of which three large ones warn: a load cycle may hide a fault in the rest
 _ASK_EVERY = 8  # recordings, once a warning stands: `diagnose` takes longer than all the rest
 _COUNT = len(at.INDICATORS)
 _RELATIVE = np.array([each.kind not in ("zone", "knocks", "sharpness") for each in at.INDICATORS])
@@ -66,6 +67,11 @@ class Track:
         self.size, self.axis, self._eager = size, axis, eager
         self.rpm, self.condition, self.unit = first.rpm, first.condition, first.unit
         self.origin = ""
+        self.sibling: Track | None = None  # the nearest that its axis had before it
+        self.impact_rates: list[float] = []  # of the baseline's readings that have sharp ones
+        self.louder = 0.0  # dB, of a third recording that was far over the first two
+        self._quiet = 0
+        self._large = np.zeros((_LATELY, _COUNT), bool)
         self.seen, self.last_time = 0, math.nan
         self.status: Status = "baseline"
         self.baseline = Baseline()
@@ -122,6 +128,13 @@ class Track:
             "baseline (after a repair, start a new one)"
         )
 
+    def is_outvoted(self, reading: Reading) -> bool:
+        """Count a reading that `is_stopped`. Three like the first show that its gain was off."""
+        drops = (self.baseline.limits(reading).usual - reading.levels[0])[at.NARROW_BANDS]
+        alike = np.fmax.reduce(drops) - np.fmin.reduce(drops) < _STOPPED
+        self._quiet = self._quiet + 1 if alike else 0
+        return self.seen == 1 and self._quiet >= IN_A_ROW
+
     def add(self, channel: Measured, time: float) -> Sample:
         """Judge the next recording, taken at `time` seconds."""
         reading = channel.reading
@@ -133,6 +146,9 @@ class Track:
             limits = self.baseline.limits(reading)
             levels = comparable(reading, limits)
             self._compare(reading, levels, limits, gap, learning)
+            if limits.bandwidth < math.inf:
+                self.baseline.see_rate(reading.sample_rate, levels)
+        self.louder = 0.0 if judged or self.seen < IN_A_ROW else self._far_over(reading)
         risen = bool(self.risen.any())
         if not risen:
             self._part = None
@@ -141,14 +157,24 @@ class Track:
             self.status = "act" if self._act.any() else "watch"
         else:
             self.status = "baseline" if learning else "ok"
-        if joins := self.status == "baseline" and not self._is_loud(limits):
+        if joins := self.status == "baseline" and not (self.louder or self._is_loud(limits)):
             self.baseline.add(reading)
+            self.impact_rates += _sharp_impacts(reading)[:1]
+        if self.status == "baseline" and (joins or self.louder):
             self.baseline_faults += [f for f in self.faults if f not in self.baseline_faults]
             self.baseline_zone = max(self.baseline_zone, reading.zone or "")
         if self.seen == self.size:
             self.baseline.sum_up()
         self.latest = Sample(self, levels, limits, joins, channel)
         return self.latest
+
+    def _far_over(self, reading: Reading) -> float:
+        """The largest of a reading's large rises in dB, or 0."""
+        limits = self.baseline.limits(reading)
+        levels = comparable(reading, limits)
+        large = reading.clear & (levels > limits.large)
+        large[at.ZONE] = False
+        return float((levels - limits.usual)[large].max(initial=0))
 
     def _is_loud(self, limits: Limits | None) -> bool:
         return limits is not None and bool((self._recent[-1] > limits.large).any())
@@ -164,20 +190,20 @@ class Track:
         least, most = recent.min(axis=0), recent.max(axis=0)
         far_apart = gap >= _FAR_APART
 
-        rises = self._sudden & (now > limits.hold)
-        if learning:
-            rises |= least > limits.large
-        else:
+        rises = self._sudden & (now > np.fmin(limits.hold, limits.watch))
+        fall = 0.0
+        if not learning:
             over = least - limits.watch
             days = gap / _DAY if gap > _DAY else 1  # running-in takes time, not recordings
             self._excess = max(self._excess + days * np.fmax.reduce(over, initial=-1e3), 0)
             fall = np.fmax.reduce((limits.fallen - most)[at.NARROW_BANDS], initial=0)
             if self._excess > PATIENCE * fall or over[at.RMS] > _LOUDER or self._watch.any():
                 rises |= over > 0
-            rises |= least > limits.large + fall
             self._delayed = bool((over > 0).any())
             rises[at.IMPACTS] |= over[at.IMPACTS] > 0
-        self._watch |= rises
+        self._large = np.concatenate([self._large[1:], [now > limits.large + fall]])
+        again = self._large.sum(axis=0) >= IN_A_ROW
+        self._watch |= rises | (self._large[-1] & (again | (far_apart & self._large[-3])))
         self._act |= (recent[1:].min(axis=0) if far_apart else least) > limits.act
         self._watch |= self._act
         self._excess *= not self._watch.any()
@@ -186,14 +212,14 @@ class Track:
         if (far_apart or (learning and self._eager)) and (reading.clipped or not reading.trouble):
             sudden = now > limits.large
         # A clipped level is only a lower bound.
-        if reading.clipped or levels[at.RMS] < limits.usual[at.RMS] - _IDLING:
+        if reading.clipped or levels[at.RMS] < limits.usual[at.RMS] - IDLING:
             self._sudden = self._sudden | sudden
             self._calm[:] = 0
         else:
             self._sudden = sudden
             # A line that has sunk into a rising floor is not gone, so here every line counts.
-            calm = (self._calm + 1) * (levels < np.array([limits.hold, limits.watch]))
-            self._calm = np.where(np.isnan(levels + limits.hold), self._calm, calm)
+            under = (levels < np.array([limits.hold, limits.watch])) & ~np.isnan(limits.hold)
+            self._calm = np.where(np.isnan(levels), self._calm, (self._calm + 1) * under)
             self._watch &= self._calm[0] < IN_A_ROW
             self._act &= self._calm[1] < IN_A_ROW
         self._name_part(now - limits.usual)
@@ -223,3 +249,10 @@ class Track:
             if self._misses < IN_A_ROW:
                 return
         self._opinion, self._misses = opinion, 0
+
+
+def _sharp_impacts(reading: Reading) -> list[float]:
+    """The rates in Hz of clear, regular impacts in bands that they make sharp."""
+    sharp = reading.levels[0, at.SHARPNESS] > at.MARGINS["sharpness"].watch
+    lines = reading.clear[at.LINES[:, 0]] & ~np.isnan(reading.rates)
+    return [reading.rates[row] for row in np.flatnonzero(sharp & lines)]
