@@ -1,6 +1,9 @@
 """What the experts, familiarity and trust promise. The network is barely trained, and left out."""
 
+import json
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -139,3 +142,16 @@ def test_confidence_is_honest_on_cwrus_unseen_bearings(data, with_speeds, least_
     assert right.mean() >= least_right
     assert calibration_error(confidence, right) <= 0.1
     assert (~right & (confidence > 0.9)).mean() <= 0.02
+
+
+def test_the_manuals_table_is_the_saved_one():
+    docs = Path(__file__).parents[2] / "docs"
+    saved = json.loads((docs / "results/accuracy.json").read_text())
+    expected = [
+        cases[case]["tgcfn + experts"][test]["accuracy"]
+        for cases in [*saved["strict"].values(), saved["one-window"]["CWRU"]]
+        for case in ("with speeds", "without")
+        for test in ("held out", "2 dB", "-4 dB", "other conditions")
+    ]
+    printed = re.findall(r"\*\*([\d.]+)\*\*", (docs / "results.md").read_text(encoding="utf-8"))
+    assert [float(figure) for figure in printed] == expected
