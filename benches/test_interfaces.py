@@ -38,7 +38,9 @@ def cases(tmp_path_factory):
         for seed, (label, fault) in enumerate(STATES.items()):
             signal = simulate(fault, duration=seconds, rpm=1500, bearing="6203", seed=seed)
             (folder / label).mkdir()
-            soundfile.write(file := folder / label / "a.wav", signal, RATE, subtype="FLOAT")
+            soundfile.write(
+                file := folder / label / "2026-01-05.wav", signal, RATE, subtype="FLOAT"
+            )
         made.append((folder, file, signal.astype(np.float32)))
     return made
 
@@ -62,9 +64,12 @@ def test_start_up(arguments):
 COMMANDS = {
     "info": "info {file}",
     "diagnose": "diagnose {file} " + " ".join(BEARING),
+    "diagnose --report": "diagnose {file} --report {out}.html " + " ".join(BEARING),
     "preprocess": "preprocess {folder} --out {out}",
     "predict": "predict {model} {file}",
-    "monitor": "monitor {model} -",
+    "monitor": "monitor {model} - --sample-rate 12000",
+    "monitor --baseline": "monitor - --sample-rate 12000 --baseline 5",
+    "trend": "trend {folder}",
     "train": "train {folder} --out {out}",
     "evaluate": "evaluate {folder} --seeds 1",
     "export": "export {model} --out {out}",
@@ -77,7 +82,7 @@ def test_command(name, cases, model, tmp_path):
     for folder, file, signal in cases[: 1 if name == "export" else None]:
         places = {"folder": folder, "file": file, "model": model, "out": tmp_path / folder.name}
         words = [word.format(**places) for word in COMMANDS[name].split()]
-        stream = signal.tobytes() if name == "monitor" else b""
+        stream = signal.tobytes() if name.startswith("monitor") else b""
         times.append(best(lambda w=words, s=stream: run("-m", "bearingfast", *w, stdin=s), 1))
     print(f"\n| `{name}` | " + " | ".join(f"{t:.1f} s" for t in times) + " |")
 
@@ -87,6 +92,7 @@ def test_functions(cases, model, tmp_path):
     for folder, file, signal in cases:
         windows = bf.frame(signal)
         bins, labels = bf.rfft(windows), np.arange(len(windows)) % 2
+        history = [bf.Recording(signal, RATE, time=day * 86400.0) for day in range(20)]
         calls = {
             "frame": (bf.frame, [signal], {"normalize": "zscore"}),
             "rfft": (bf.rfft, [windows], {}),
@@ -104,11 +110,23 @@ def test_functions(cases, model, tmp_path):
                 [signal],
                 {"sample_rate": RATE, "rpm": 1500, "bearing": 6203},
             ),
+            "diagnose, a range": (
+                bf.diagnose,
+                [signal],
+                {"sample_rate": RATE, "rpm": (1100, 1760)},
+            ),
+            "resample_angle": (
+                bf.resample_angle,
+                [signal],
+                {"sample_rate": RATE, "rpm": [1400, 1600], "samples_per_turn": 512},
+            ),
+            "trend": (bf.trend, [{"pump": history}], {}),
             "fit, nearest": (bf.FaultClassifier("nearest").fit, [windows, labels], {}),
             "predict": (clf.predict, [windows], {}),
             "Monitor.feed": (bf.Monitor(clf).feed, [signal], {}),
             "save": (clf.save, [tmp_path / "model"], {}),
             "load": (bf.load, [model], {}),
+            "Predictor": (bf.Predictor, [model], {}),
         }
         for name, (function, arguments, options) in calls.items():
             seconds = best(lambda f=function, a=arguments, o=options: f(*a, **o), 3)
