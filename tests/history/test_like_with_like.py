@@ -96,13 +96,13 @@ def test_another_speed_or_condition_has_a_baseline_of_its_own(take, follow, othe
 
 
 @pytest.mark.parametrize("other", [{"rpm": 1650}, {"condition": "winter"}])
-@pytest.mark.parametrize(("db", "fault"), [(14, ()), (0, "inner")])
+@pytest.mark.parametrize(("db", "fault", "status"), [(14, (), "ok"), (0, "inner", "watch")])
 def test_damage_that_comes_with_a_new_speed_or_condition_is_never_green(
-    take, follow, other, db, fault
+    take, follow, other, db, fault, status
 ):
     series = [take() for _ in range(4)] + [take(db, fault, snr_db=9, **other) for _ in range(5)]
     result = follow(series, baseline=3, rpm=1800)
-    assert (result.status, result.tone) == ("ok", "unsure")
+    assert (result.status, result.tone) == (status, "unsure")
     assert "the baseline" in result.notes[0]
 
 

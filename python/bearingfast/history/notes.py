@@ -1,7 +1,6 @@
 """What is said of a recording besides its status."""
 
 import math
-import statistics
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,7 +12,6 @@ from bearingfast.physics.bearing import PARTS
 
 _OVER_SIBLING = 12.0  # dB: four times as loud is more than a load or a condition usually does
 _FROM_STANDSTILL = 24.0  # dB
-_OFF_WHOLE = 0.03  # of an order: how far a stated speed may be off
 
 
 def parts(faults: Sequence[str]) -> str:
@@ -74,13 +72,8 @@ def remarks_on(sample: Sample) -> list[str]:
 def _doubts_on_baseline(track: Track) -> list[str]:
     """Signs of damage in a baseline for which no part is named."""
     doubts, sibling = [], track.sibling
-    if _has_impacts(track):
-        rate = statistics.median_low(track.impact_rates)
-        order = 60 * rate / track.rpm if track.rpm else 1
-        # Valves and teeth strike at whole orders, and at every speed.
-        odd = order > 1 and abs(order - round(order)) > _OFF_WHOLE * order
-        if odd or (sibling and not _has_impacts(sibling)):
-            doubts.append(f"the baseline already shows sharp impacts, {rate:.1f} a second")
+    if track.has_odd_impacts or track.has_new_impacts:
+        doubts.append(f"the baseline already shows sharp impacts, {track.impact_rate:.1f} a second")
     if sibling and len({t.unit and parse_unit(t.unit).quantity for t in (track, sibling)}) == 1:
         faster = 40 * math.log10(track.rpm / sibling.rpm) if track.rpm and sibling.rpm else 0
         over = (track.baseline.usual - sibling.baseline.usual)[at.RMS]
@@ -89,7 +82,3 @@ def _doubts_on_baseline(track: Track) -> list[str]:
                 f"the baseline is {over:.0f} dB over that of the nearest speed or condition"
             )
     return doubts
-
-
-def _has_impacts(track: Track) -> bool:
-    return 2 * len(track.impact_rates) > len(track.baseline)

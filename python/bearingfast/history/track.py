@@ -1,6 +1,7 @@
 """The status of one channel at one speed and condition, recording by recording."""
 
 import math
+import statistics
 from dataclasses import dataclass
 from typing import Literal
 
@@ -30,6 +31,7 @@ _STOPPED = 12.0  # dB under the baseline's RMS; twice that until the baseline ca
 IDLING = 6.0  # dB under it, from which quiet is no sign of health
 _LATELY = 7  # recordings, of which three large ones warn: a load cycle may hide a fault in the rest
 _ASK_EVERY = 8  # recordings, once a warning stands: `diagnose` takes longer than all the rest
+_OFF_WHOLE = 0.03  # of an order: how far a stated speed may be off
 _COUNT = len(at.INDICATORS)
 _RELATIVE = np.array([each.kind not in ("zone", "knocks", "sharpness") for each in at.INDICATORS])
 
@@ -70,7 +72,7 @@ class Track:
         self.sibling: Track | None = None  # the nearest that its axis had before it
         self.impact_rates: list[float] = []  # of the baseline's readings that have sharp ones
         self.louder = 0.0  # dB, of a third recording that was far over the first two
-        self._quiet = 0
+        self._quiet = self._smooth = 0
         self._large = np.zeros((_LATELY, _COUNT), bool)
         self.seen, self.last_time = 0, math.nan
         self.status: Status = "baseline"
@@ -115,6 +117,23 @@ class Track:
         """A speed that, when `diagnose` last looked, fitted better than the stated one."""
         return self._opinion.likelier_rpm
 
+    @property
+    def impact_rate(self) -> float | None:
+        """In Hz, of the sharp impacts that most of the baseline shows."""
+        most = 2 * len(self.impact_rates) > len(self.baseline)
+        return statistics.median_low(self.impact_rates) if most else None
+
+    @property
+    def has_odd_impacts(self) -> bool:
+        """Whether those are known to come at no whole order, as those of valves and teeth do."""
+        order = 60 * self.impact_rate / self.rpm if self.impact_rate and self.rpm else 1
+        return order > 1 and abs(order - round(order)) > _OFF_WHOLE * order
+
+    @property
+    def has_new_impacts(self) -> bool:
+        """Whether the nearest speed or condition lacks them."""
+        return bool(self.impact_rate and self.sibling and not self.sibling.impact_rate)
+
     def is_stopped(self, reading: Reading) -> str:
         """Why a reading is too quiet to be of the running machine, or nothing."""
         if not self.baseline or reading.clipped:
@@ -153,7 +172,10 @@ class Track:
         if not risen:
             self._part = None
         self._consult(channel, learning, risen)
-        if judged and (risen or self._opinion.faults):
+        # Damage that came with a new speed or condition is in that baseline, and so never rises.
+        struck = self.has_new_impacts and (self.has_odd_impacts or not self.rpm)
+        self._smooth = self._smooth + 1 if struck and not _sharp_impacts(reading) else 0
+        if judged and (risen or self._opinion.faults or (struck and self._smooth < IN_A_ROW)):
             self.status = "act" if self._act.any() else "watch"
         else:
             self.status = "baseline" if learning else "ok"
