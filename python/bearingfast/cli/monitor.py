@@ -93,7 +93,9 @@ def monitor(
         pending, ended = pending + arrived, not arrived
         samples = np.frombuffer(pending, "<f4", len(pending) // (4 * n_channels) * n_channels)
         pending = pending[samples.nbytes :]
-        if decisions := watcher.feed(factor * samples.reshape(-1, n_channels).T, last=ended):
+        with np.errstate(invalid="ignore", over="ignore"):  # the decisions report such samples
+            decisions = watcher.feed(factor * samples.reshape(-1, n_channels).T, last=ended)
+        if decisions:
             show("\n".join(json.dumps(vars(decision)) for decision in decisions))
     if pending:
         note(f"warning: the stream ended inside a sample; {len(pending)} bytes were left over")

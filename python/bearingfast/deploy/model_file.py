@@ -70,7 +70,7 @@ def read_model(path: StrPath) -> ModelFile:
     with blaming(path), safe_open(path, framework="numpy") as file:
         text = (file.metadata() or {}).get(_KEY)
         header = {} if text is None else json.loads(text)
-        version = None if text is None else header.pop("format_version")
+        version: Any = None if text is None else header.pop("format_version")
         if version in range(1, FORMAT_VERSION + 1):
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             if header.pop("sha256") != _digest(header, tensors):
@@ -79,7 +79,7 @@ def read_model(path: StrPath) -> ModelFile:
             if (version == 1) != ("scoring" not in header):
                 raise ValueError(f"its contents are not those of format {version}")
             return ModelFile(header, tensors, graph, version)
-        if text is not None and not version > FORMAT_VERSION:  # type: ignore[operator]
+        if text is not None and not version > FORMAT_VERSION:
             raise ValueError(f"there is no format {version}")
     if text is None:
         raise _foreign(path)
@@ -129,5 +129,5 @@ def _digest(header: dict[str, Any], tensors: Tensors) -> str:
     digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
     for name, tensor in sorted(tensors.items()):
         digest.update(f"{name}{tensor.dtype}{tensor.shape}".encode())
-        digest.update(np.ascontiguousarray(tensor).reshape(-1).view(np.uint8))
+        digest.update(np.ascontiguousarray(tensor).reshape(-1).view(np.uint8).data)
     return digest.hexdigest()
