@@ -5,9 +5,11 @@ import subprocess
 import sys
 from base64 import b64decode
 
+import numpy as np
 import pytest
 
 from bearingfast.datasets.plant import simulate_plant, write_route
+from bearingfast.datasets.simulator import simulate_tach
 
 WORN = "pump 1, drive end"
 
@@ -120,3 +122,12 @@ def test_a_dask_cluster_gives_the_same_answer(cli, route):
     with distributed.LocalCluster(protocol="tcp", host="127.0.0.1", **local) as cluster:
         outcome = cli("trend", route, "--json", "--scheduler", cluster.scheduler_address)
     assert outcome.out == cli("trend", route, "--json").out
+
+
+def test_a_row_states_its_own_tachometers_pulses(cli, write_wav, signal_of, tmp_path):
+    tach = simulate_tach(1800, duration=2, sample_rate=12000, pulses_per_turn=4)
+    write_wav("a.wav", np.c_[signal_of("outer", duration=2), tach])
+    manifest = tmp_path / "route.csv"
+    manifest.write_text("path,point,time,channel,tach,pulses_per_turn\na.wav,p,0,0,1,4\n")
+    [point] = json.loads(cli("trend", manifest, "--bearing", "6205", "--json").out)
+    assert point["faults"] == ["outer"]

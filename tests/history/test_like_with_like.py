@@ -100,7 +100,8 @@ def test_another_speed_or_condition_has_a_baseline_of_its_own(take, follow, othe
 def test_damage_that_comes_with_a_new_speed_or_condition_is_never_green(
     take, follow, other, db, fault, status
 ):
-    series = [take() for _ in range(4)] + [take(db, fault, snr_db=9, **other) for _ in range(5)]
+    new = {"snr_db": 9, "speed": other.get("rpm", 1800), **other}
+    series = [take() for _ in range(4)] + [take(db, fault, **new) for _ in range(5)]
     result = follow(series, baseline=3, rpm=1800)
     assert (result.status, result.tone) == (status, "unsure")
     assert "the baseline" in result.notes[0]

@@ -1,4 +1,3 @@
-import re
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -93,10 +92,7 @@ def _diagnose_entry(bearings: Bearings, pulses_per_turn: int, entry: "Entry") ->
     entry.require("unit", "scale")
     if isinstance(bearing := bearings.get(entry.bearing), BearingfastError):
         raise BearingfastError(*bearing.args)
-    if entry.tach is not None and (own := entry.extra.get("pulses_per_turn")):
-        if not re.fullmatch(r"\d{1,9}([.,]0)?", own):
-            raise BearingfastError(f"pulses_per_turn is {own!r}; write a whole number")
-        pulses_per_turn = int(re.split("[.,]", own)[0])
+    pulses_per_turn = entry.pulses_per_turn(pulses_per_turn)
     signal, axes = _stacked(entry.read_channels())
     if "time" in entry.problems:  # It is only shown, so it may stay as it was written.
         axes = [replace(axis, time=None, time_text=entry.extra.get("time")) for axis in axes]

@@ -59,7 +59,7 @@ def plan_route(
 
     if bool(files) == bool(manifest):
         raise BearingfastError("give either the recordings' files, or `manifest`")
-    speed = {} if rpm is None else _speed(rpm)
+    speed = {} if rpm is None else parse_speed(rpm)
     check_rate(options["sample_rate"])
     if options["unit"] is not None:
         parse_unit(options["unit"])
@@ -89,7 +89,7 @@ def _bearings(texts: set[str | None], option: str | None, catalogue: Path | None
     return found
 
 
-def _speed(text: str) -> dict[str, Any]:
+def parse_speed(text: str) -> dict[str, Any]:
     """An entry's `rpm` or `rpm_range`, from the option."""
     ends = re.split(r"(?<=\d)\s*(?:[-\u2013:]|\.\.|to)\s*(?=\d)", text.lower().removesuffix("rpm"))
     try:

@@ -24,7 +24,7 @@ from bearingfast.cli.common import (
     progress_bar,
     show,
 )
-from bearingfast.cli.route import _speed as parse_speed
+from bearingfast.cli.route import parse_speed
 
 
 def trend(

@@ -85,7 +85,7 @@ def trend(
         bearing: Likewise. With the speed, it lets a damaged part be named.
         machine_class: Likewise. With the unit, it gives the zone of ISO 20816-3.
         catalogue: A table of bearings, whose names the manifest uses.
-        pulses_per_turn: Of the tachometers that the manifest names.
+        pulses_per_turn: Of the tachometers whose rows state none.
         scheduler: The address of a Dask scheduler, whose workers see the same files.
         progress: Called with the number of files done, and their total.
 
@@ -218,8 +218,8 @@ def _shafts(
     table = read_catalogue(catalogue) if catalogue else None
 
     @cache
-    def shaft(text: Bearing | str | None) -> Shaft:
-        return Shaft(None if text is None else Bearing.parse(text, table), pulses_per_turn)
+    def shaft(text: Bearing | str | None, pulses: int) -> Shaft:
+        return Shaft(None if text is None else Bearing.parse(text, table), pulses)
 
     check_class, check_speed = cache(zone_limits), cache(shaft_hz)
     for source in sources:
@@ -227,7 +227,8 @@ def _shafts(
             check_speed(source.rpm or 0)
             if source.machine_class:
                 check_class(source.machine_class)
-            yield shaft(source.bearing or bearing)
+            listed = isinstance(source, Entry) and source.pulses_per_turn(pulses_per_turn)
+            yield shaft(source.bearing or bearing, listed or pulses_per_turn)
         except BearingfastError as error:
             raise BearingfastError(f"{route.name_of(source) or source.point}: {error}") from None
 

@@ -1,5 +1,6 @@
 """One row of a manifest: where a recording is, how to read it, and what is known of it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -60,6 +61,14 @@ class Entry(Facts, _File):
         for column in columns:
             if column in self.problems:
                 raise BearingfastError(self.problems[column])
+
+    def pulses_per_turn(self, default: int) -> int:
+        """Those of the row's tachometer. Raises `BearingfastError` unless they are whole."""
+        if self.tach is None or not (text := self.extra.get("pulses_per_turn")):
+            return default
+        if not (whole := re.fullmatch(r"(\d{1,9})([.,]0)?", text)):
+            raise BearingfastError(f"pulses_per_turn is {text!r}; write a whole number")
+        return int(whole[1])
 
     def required_label(self) -> str:
         """The label, for training. Raises `BearingfastError` if there is none."""
