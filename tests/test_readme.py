@@ -42,8 +42,8 @@ def test_the_models_accuracies(words, part, rig, case, test):
         (r"a fit (\S+ s)", "training", "| `fit` on 280 windows"),
         (r"answers in (\S+ s)", "models", "| `predict` on one 10 s file"),
         (r"named in (\d+) of", "diagnose", "| CWRU's 44 clear faults: named"),
-        (r"warning of (\d+) snapshots with (\d+%)", "trend", "| `trend` |"),
-        (r"factor gives (\d+) with (\d+%)", "trend", "| scikit-learn's local outlier factor |"),
+        (r"median (\d+) snapshots .*? during (\d+%)", "trend", "| `trend` |"),
+        (r"factor gives (\d+) and (\d+%)", "trend", "| scikit-learn's local outlier factor |"),
     ],
 )
 def test_the_other_figures(claim, page, row):
