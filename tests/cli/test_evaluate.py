@@ -22,6 +22,10 @@ class Deaf(nn.Module):
     def forward(self, inputs):
         return self.head(0 * inputs.series[:, 0, :1])
 
+class Counting(Deaf):
+    def forward(self, inputs):
+        return self.head(inputs.series.view(len(inputs.series), -1)[:, :1])
+
 class Broken(Deaf):
     def forward(self, inputs):
         return self.head(inputs.series)
@@ -153,7 +157,7 @@ def test_the_file_of_splits_holds_every_recording_on_one_side_of_each_fold(cli):
         ("--model", "nowhere:Net", "No module named"),
         ("--model", "my_networks:nn", "no subclass"),
         ("--model", "my_networks:Greedy", "series must be"),
-        ("--model", "my_networks:Broken", "RuntimeError in line 14"),
+        ("--model", "my_networks:Broken", "RuntimeError in line 18"),
         ("--model", "my_networks:Wide", "n_classes"),
     ],
 )
@@ -161,3 +165,16 @@ def test_a_bad_option_is_one_line(cli, option, value, cause):
     done = cli("evaluate", "list.csv", option, value)
     assert (done.status, done.out, done.err.count("\n")) == (2, "", 1)
     assert cause in done.err
+
+
+def test_a_network_without_a_graph_runs_only_where_it_is_named(cli):
+    name, file = "my_networks:Counting", "=3-1800.wav"
+    done = cli("train", "list.csv", "--label", "fault", "--model", name, "--out", "m")
+    assert f"--network {name}" in done.err
+    del sys.modules["my_networks"]
+    refused = cli("predict", "m", file)
+    assert refused.status == 2
+    assert f"--network {name}" in refused.err
+    assert "my_networks" not in sys.modules
+    done = cli("predict", "m", file, "--network", name, "--json")
+    assert json.loads(done.out)[0]["label"] == "outer"

@@ -50,6 +50,18 @@ def test_a_second_state_in_the_recording_is_reported(trained, signal_of):
     assert result.warnings[0].endswith("looks like outer")
 
 
+def test_health_beside_an_unknown_state_comes_with_a_warning(trained, signal_of):
+    sound = signal_of("normal", seed=1, duration=2)
+    assert not predict_recording(trained, bf.Recording(sound, 12000)).warnings
+    signal = np.r_[sound, signal_of("outer", seed=1, duration=1.5, machine=3)]
+    result = predict_recording(trained, bf.Recording(signal, 12000))
+    assert (result.label, result.familiar) == ("normal", True)
+    assert result.warnings == [
+        f"{1 - result.familiar_share:.0%} of it is unlike the training data, "
+        "as a new fault would be"
+    ]
+
+
 def test_physical_evidence_agrees_or_is_said_to_disagree(trained, signal_of):
     recording = bf.Recording(signal_of("outer", seed=1, duration=3), 12000)
     result = predict_recording(trained, recording, rpm=1800, bearing="6205")

@@ -119,6 +119,20 @@ def test_a_network_that_cannot_be_exported_saves_and_runs_with_torch(
         bf.load(tmp_path / "m")
 
 
+def test_a_graph_answers_without_its_class_and_the_network_is_missed_aloud(
+    windows_of, tmp_path, monkeypatch
+):
+    monkeypatch.setitem(ARCHITECTURES, "own", ARCHITECTURES["light-cnn"])
+    X, y = windows_of(4, length=128)
+    clf = bf.FaultClassifier("own", replace(get_recipe("paper", "own"), epochs=1)).fit(X, y)
+    clf.save(tmp_path / "m")
+    monkeypatch.delitem(ARCHITECTURES, "own")
+    loaded = bf.load(tmp_path / "m")
+    np.testing.assert_array_equal(loaded.predict_proba(X), clf.predict_proba(X))
+    with pytest.raises(bf.BearingfastError, match="needs the network 'own'"):
+        loaded.network_inputs(X)
+
+
 class Unsteady(Branching):
     """It traces without complaint, and its trace is wrong."""
 

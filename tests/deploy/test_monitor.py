@@ -89,6 +89,21 @@ def test_concerns_that_take_turns_still_raise_the_alarm():
     assert reasons == [None] * 10 + ["sensor"] * 10
 
 
+@pytest.mark.parametrize("turn", [["unfamiliar", None], ["fault", "fault", None]])
+def test_a_fault_that_shows_for_a_part_of_each_turn_raises_the_alarm(turn):
+    alarm = Alarm(n_agree=3, n_lasting=18)
+    reasons = [alarm.add(concern) for concern in turn * 100]
+    assert set(reasons[:70]) == {None}
+    assert set(reasons[75:]) == {turn[0]}
+    assert [alarm.add(None) for _ in range(18)][-1] is None
+
+
+@pytest.mark.parametrize("n_lasting", [1, 3, 18])
+def test_knocks_now_and_then_raise_no_alarm(n_lasting):
+    alarm = Alarm(n_agree=1, n_lasting=n_lasting)
+    assert not any(alarm.add(c) for c in ["unfamiliar", None, None, None] * 100)
+
+
 def test_trained_on_small_faults_it_alarms_on_the_others_and_never_on_health(data):
     entries = bf.read_manifest(data / "cwru")
     signals = [

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
@@ -149,6 +150,15 @@ def test_scikit_learn_drives_it(windows_of):
     grid = {"model": ["nearest", "tgcfn"], "recipe": [brief()]}
     search = GridSearchCV(clf, grid, cv=2, error_score="raise").fit(X, y)
     assert pickle.loads(pickle.dumps(search.best_estimator_)).score(X, y) > 0.9
+
+
+def test_scikit_learn_routes_the_speeds_to_the_fit_and_the_score(windows_of):
+    X, y = windows_of(4)
+    with config_context(enable_metadata_routing=True):
+        clf = bf.FaultClassifier("nearest").set_fit_request(rpm=True).set_score_request(rpm=True)
+        assert cross_val_score(clf, X, y, cv=2, params={"rpm": np.full(12, 1800)}).min() > 0.8
+    with pytest.raises(bf.BearingfastError, match="rpm"):
+        clf.fit(X, y).score(X, y, np.zeros(12))
 
 
 def test_silent_training_windows_do_not_make_noise_familiar(windows_of):

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from bearingfast.cli.common import Catalogue, MachineClass, Scale, Unit, note, show
-from bearingfast.cli.models import open_model
+from bearingfast.cli.models import Network, open_model
 from bearingfast.errors import BearingfastError
 
 _READ_BYTES = 2**20
@@ -47,6 +47,7 @@ def monitor(
     machine_class: MachineClass = None,
     unit: Unit = None,
     scale: Scale = None,
+    network: Network = None,
 ) -> None:
     """Watch a live stream, and write one JSON line per decision."""
     if words[-1] != "-" or len(words) > 2:
@@ -69,7 +70,7 @@ def monitor(
     factor = 1.0 if scale is None else number(scale, name="`scale`")
     unit = None if unit is None else parse_unit(unit).name
     own = read_catalogue(catalogue) if catalogue else None
-    model = open_model(Path(words[0])) if len(words) == 2 else None
+    model = open_model(Path(words[0]), network) if len(words) == 2 else None
     watcher = Monitor(
         model,
         sample_rate=sample_rate,

@@ -1,4 +1,5 @@
 import secrets
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
 from importlib import import_module
@@ -21,7 +22,7 @@ from bearingfast.cli.common import (
     Scale,
     Unit,
 )
-from bearingfast.cli.models import open_model
+from bearingfast.cli.models import Network, open_model
 from bearingfast.cli.route import Bearings, BearingText, Files, Manifest, plan_route
 from bearingfast.errors import BearingfastError
 
@@ -48,6 +49,7 @@ def predict(
     sample_rate: SampleRate = None,
     channel: Channel = None,
     decimal: Decimal = None,
+    network: Network = None,
     as_json: Json = False,
     report: Report = None,
     overwrite: Overwrite = False,
@@ -71,19 +73,21 @@ def predict(
         raise BearingfastError("physical evidence needs both --rpm and --bearing; give the speed")
     pages = import_module("bearingfast.report.prediction").PredictionReport if report else None
     with claim(report, inputs=[model, *route.inputs], overwrite=overwrite):
-        run = secrets.token_hex(8)
-        _model(model, run)  # a bad model is one error, not one per file
-        answer = partial(_predict_entry, model, run, route.bearings)
+        opened = partial(_model, model, network, secrets.token_hex(8))
+        opened()  # a bad model is one error, not one per file
+        answer = partial(_predict_entry, opened, route.bearings)
         answer_entries(route.entries, answer, as_json=as_json, report=report, pages=pages)
 
 
 @lru_cache(maxsize=1)
-def _model(path: Path, run: str) -> "TrainedModel":
+def _model(path: Path, network: str | None, run: str) -> "TrainedModel":
     """The model, opened once in each process for one `run` of the command."""
-    return open_model(path)
+    return open_model(path, network)
 
 
-def _predict_entry(model: Path, run: str, bearings: Bearings, entry: "Entry") -> Answered:
+def _predict_entry(
+    model: Callable[[], "TrainedModel"], bearings: Bearings, entry: "Entry"
+) -> Answered:
     from bearingfast.deploy.answer import predict_recording
 
     entry.require("unit", "scale")
@@ -94,7 +98,5 @@ def _predict_entry(model: Path, run: str, bearings: Bearings, entry: "Entry") ->
         doubts.append(f"there is no physical evidence: {bearing}")
         bearing = None
     recording = entry.read()
-    result = predict_recording(
-        _model(model, run), recording, rpm=entry.rpm or None, bearing=bearing
-    )
+    result = predict_recording(model(), recording, rpm=entry.rpm or None, bearing=bearing)
     return Answered(recording, replace(result, warnings=[*result.warnings, *doubts]))

@@ -23,6 +23,7 @@ from bearingfast.cli.common import (
     progress_bar,
     show,
 )
+from bearingfast.cli.models import needs_network
 
 if TYPE_CHECKING:
     from bearingfast.features.corpus import Corpus
@@ -70,6 +71,7 @@ def train(
             unit=unit,
             scale=scale,
         )
+        from bearingfast.deploy.model_file import read_header
         from bearingfast.evaluation import holdout
 
         with progress_bar("Training") as progress:
@@ -82,6 +84,8 @@ def train(
             print_table(result.holdout.table())
             show(result.holdout.caveat)
         note(f"Wrote {out}, trained on all the data")
+        if ":" in model and read_header(out)["needs_torch"]:
+            note(f"note: {needs_network(model)}")
         if report:
             from bearingfast.report.learning import training_page
 

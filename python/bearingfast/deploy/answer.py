@@ -166,6 +166,9 @@ def predict_recording(
         if other != best
     ]
     familiar, diagnosis = bool(shares[best] >= clf.familiar_share_), None
+    named, unknown = states_named(classes[best]), 1 - shares.sum()
+    if familiar and named <= {HEALTHY} and unknown >= _WORTH_A_WARNING:
+        warnings.append(f"{unknown:.0%} of it is unlike the training data, as a new fault would be")
     basis: Basis = "model"
     if rpm is not None and bearing is not None:
         diagnosis = diagnose(
@@ -176,7 +179,6 @@ def predict_recording(
             unit=recording.unit,
             machine_class=recording.machine_class if recording.unit else None,
         )
-        named = states_named(classes[best])
         contradicted = diagnosis.faults and named and not named & set(diagnosis.faults)
         # Health that a named fault contradicts is no state that the model knows.
         familiar = familiar and not (contradicted and HEALTHY in named)

@@ -31,7 +31,7 @@ def export_onnx(clf: TrainedModel, path: StrPath) -> None:
     if (graph := clf.graph()) is None:
         raise BearingfastError(
             f"{path}: torch cannot export this network to ONNX; "
-            "take branches and loops that depend on the data out of its forward pass"
+            "in its forward pass, write x.shape[0] for len(x), and do not branch on the data"
         )
     with write_whole(path) as scratch:
         scratch.write_bytes(graph.content)

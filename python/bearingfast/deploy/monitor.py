@@ -23,8 +23,9 @@ class Monitor:
     """Watches a stream, with a trained model or against the stream's own first seconds.
 
     With a model, a channel's alarm rises after `n_agree` familiar windows in a row show a fault,
-    or once most of 1.5 s has been unfamiliar or has had a sensor problem. Without one, it rises
-    where `trend` would warn. The decisions do not depend on how the stream is cut into chunks.
+    or once most of 1.5 s, or 40% throughout 6 s, has been anything but familiar and healthy.
+    Without one, it rises where `trend` would warn. The decisions do not depend on how the stream
+    is cut into chunks.
 
     Args:
         clf: A `Predictor`, or a `FaultClassifier` that was fitted with a sample rate.

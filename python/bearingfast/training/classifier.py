@@ -153,9 +153,9 @@ class FaultClassifier(TrainedModel, ClassifierMixin, BaseEstimator):
         self,
         X: ArrayLike,
         y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        *,
         rpm: ArrayLike | None = None,
+        *,
+        sample_weight: ArrayLike | None = None,
     ) -> float:
         """The share of the windows `X` for which `predict` gives the label in `y`."""
         return float(accuracy_score(y, self.predict(X, rpm), sample_weight=sample_weight))
@@ -190,6 +190,8 @@ class FaultClassifier(TrainedModel, ClassifierMixin, BaseEstimator):
     def whole_(self) -> WholeModel:
         """The torch model. A loaded classifier answers by its graph, and builds this on demand."""
         self.check_fitted()
+        if self.model_ not in (*ARCHITECTURES, NEAREST):
+            raise BearingfastError(f"this model {_needs(self.model_)}")
         state = {name: torch.tensor(tensor) for name, tensor in self._stored.tensors.items()}
         return restore_model(self.model_, self.recipe_, state, self._stored.header.get("scoring"))
 
@@ -284,10 +286,11 @@ def load(path: StrPath) -> FaultClassifier:
             clf._try_out(TorchRunner(clf.whole_))
             clf._hold(stored.header | {"pipeline": asdict(clf.pipeline_)}, clf.whole_)
             return clf
-    raise BearingfastError(
-        f"{path}: is damaged, or needs the network {clf.model_!r}; "
-        "add that to models.table.ARCHITECTURES before loading"
-    )
+    raise BearingfastError(f"{path}: is damaged, or {_needs(clf.model_)}")
+
+
+def _needs(network: str) -> str:
+    return f"needs the network {network!r}; add that to models.table.ARCHITECTURES first"
 
 
 def _as_labels(y: ArrayLike, n_windows: int) -> NDArray[Any]:

@@ -244,7 +244,7 @@ class Store:
     def graph(self, name: GraphArray) -> NDArray[Any]:
         """One array of the KNN graph over all spectra: (n_windows, n_neighbors), nearest first."""
         if self.n_neighbors is None:
-            raise BearingfastError(f"{self.folder}: has no graph; run `preprocess` with --graph")
+            raise BearingfastError(f"{self.folder}: has no graph; preprocess with `n_neighbors`")
         return map_array(graph_path(self.folder, name), (len(self), self.n_neighbors))
 
     def __getstate__(self) -> dict[str, Any]:
