@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bearingfast import _core
 from bearingfast.dsp.checks import allocate, as_signal, integer, number, threads
+from bearingfast.dsp.fourier import rfft
 from bearingfast.dsp.framing import frame
 from bearingfast.errors import BearingfastError
 
@@ -144,7 +145,10 @@ def VMD(
         signal, K, alpha, tau, tol, max_iter, _STARTS[int(init)], DC, 0, None, depth=max_iter + 1
     )
     omega = np.concatenate([history[:n_iter], history[-1:]])
-    return u, np.fft.fftshift(np.fft.fft(u), axes=-1).T, omega
+    # The spectra run from the most negative frequency, and those mirror the positive ones.
+    bins, n = rfft(u), u.shape[1]
+    u_hat = np.concatenate([bins[:, n // 2 : 0 : -1].conj(), bins[:, : n - n // 2]], axis=1)
+    return u, u_hat.T, omega
 
 
 def select_n_modes(x: ArrayLike, *, max_modes: int = 10) -> int:
