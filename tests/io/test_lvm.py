@@ -98,6 +98,20 @@ def test_segments_with_different_steps_are_refused(tmp_path):
         read(path, channel="a")
 
 
+def test_segments_in_different_units_are_refused(tmp_path):
+    text = lvm(segments=2).replace("X0", "Y_Unit_Label\tg\tg\nX0").replace("\tg", "\tm/s^2", 1)
+    (path := tmp_path / "data.lvm").write_text(text)
+    with pytest.raises(BearingfastError, match="changes its unit in segment 2"):
+        read(path, channel="a")
+
+
+@pytest.mark.parametrize("unit", ["deg", "Revolutions"])
+def test_a_step_of_angle_gives_no_rate(unit, tmp_path):
+    (path := tmp_path / "data.lvm").write_text(lvm().replace("X0", f"X_Unit_Label\t{unit}\nX0"))
+    with pytest.raises(BearingfastError, match="not a time signal"):
+        read(path, channel="a")
+
+
 @pytest.mark.parametrize(
     "opening",
     [

@@ -265,6 +265,10 @@ def test_a_column_is_checked_only_by_whoever_uses_it(column, cell, tmp_path):
     ("text", "time"),
     [
         ("date,time\n13.02.2024,10:30", datetime(2024, 2, 13, 10, 30)),
+        ("date,time\n13.02.2024,10.30", datetime(2024, 2, 13, 10, 30)),
+        ("date,time\n2024-02-13,0915", datetime(2024, 2, 13, 9, 15)),
+        ("date,time (s)\n2024-02-13,1030", 1030),
+        ("Timestamp\n1707820200000", 1707820200),
         ("Date\n2024-02-13", datetime(2024, 2, 13)),
         ("Time (UTC)\n2024-02-13 10:30", datetime(2024, 2, 13, 10, 30, tzinfo=UTC)),
         ("date\n45335.4375", datetime(2024, 2, 13, 10, 30)),
@@ -276,6 +280,23 @@ def test_a_column_is_checked_only_by_whoever_uses_it(column, cell, tmp_path):
 def test_the_time_may_stand_under_other_names(text, time, manifest):
     manifest.write_text("path," + text.replace("\n", "\na.csv,"))
     assert read_manifest(manifest)[0].time == time
+
+
+@pytest.mark.parametrize("last", ["Total,,3000", ",Summe:,3000", "Mean,,1500"])
+def test_a_last_row_that_sums_up_is_left_out_with_a_note(last, manifest, caplog):
+    manifest.write_text(f"path,label,rpm\na.csv,max,1500\n{last}\n")
+    assert [entry.name for entry in read_manifest(manifest)] == ["a.csv"]
+    assert "line 3 is left out" in caplog.text
+
+
+def test_a_label_that_sounds_like_a_summary_keeps_its_row(manifest):
+    manifest.write_text("label,path\nmin,a.csv\nmax,b.csv\n")
+    assert len(read_manifest(manifest)) == 2
+
+
+def test_a_workbooks_fraction_is_no_thousands(tmp_path):
+    pl.DataFrame({"path": ["a.csv"], "rpm": [14.375]}).write_excel(tmp_path / "manifest.xlsx")
+    assert read_manifest(tmp_path)[0].rpm == 14.375
 
 
 def test_a_point_in_another_letter_case_or_spacing_is_the_same_point(manifest, caplog):

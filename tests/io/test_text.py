@@ -444,6 +444,9 @@ NAMES_OVER_COLUMNS = {
     "a legend above settings": "Legend,a,b\nOn/Off,ON,ON\nGain,1,2\n\nTime and Data\n" + TWO,
     "a legend without a cell for the time": "Legend,time,a,b\nUnits,s,g,g\n" + TWO,
     "a separator before the names": ",a,b\n" + rows("{x},{y}"),
+    "a comment's mark as a tag": "#,a,b\n" + rows("{x},{y},"),
+    "commas in the names": "Time, s,a, g,b, g\n" + TWO,
+    "a chart's axes": "x,y,a,b,status\n" + rows("{t:.8f},{y},{x},{y},0"),
     "a tag in the first name": "Columns: a,b\n" + rows("{x},{y}"),
     "a setting called name above": "Name,pump,north\nu,a,b\n" + rows("{y},{x},{y}"),
     "names apart from their values": rows("a: {x} b: {y}"),
@@ -469,6 +472,11 @@ def test_names_do_not_slide_against_columns(case, save):
         "Rig,a,b\n" + rows("{x},{y},"),
         "a,b\n" + rows("{x},{y},{y}"),
         "Legend,a,b,c\n" + TWO,
+        "a,b,status\n" + TWO,
+        "time,a,b,status\n" + rows("{i},{t:.8f},{x},{y}"),
+        "a,b,status\n" + rows("$ACC,{x},{y}"),
+        "Headers,a,b\n" + rows("{x},{y},0"),
+        "time,a,b\n" + rows("{t:.8f},7,{y},{x}"),
     ],
 )
 def test_names_that_fit_in_two_ways_are_not_used_and_that_is_said(text, save, caplog):
@@ -485,6 +493,7 @@ def test_names_that_fit_in_two_ways_are_not_used_and_that_is_said(text, save, ca
         ("2,1\nmg,mg", "{x:.0f},{y:.0f}"),
         ("Time,2,1\ns,g,g", "{t:.8f},{x},{y}"),
         ("Rig,DE,NDE\nTime,2,1\n[s],[g],[g]", "{t:.8f},{x},{y}"),
+        ("x-axis,2,1\nsecond,g,g", "{t:.8f},{x},{y}"),
         ("Channel,2,1\nUnit,g,g", "{t:.8f},{x},{y}"),
     ],
 )
@@ -523,6 +532,18 @@ def test_a_column_of_numbers_among_words_is_not_dropped_unsaid(save, caplog):
     assert "column 3 holds 'about" in caplog.text
 
 
+def test_a_column_of_whole_numbers_among_words_is_not_dropped_unsaid(save, caplog):
+    with pytest.raises(BearingfastError, match="column 1 holds 'ACC "):
+        read(save(rows("ACC {x},{y}").replace("0.", "").replace(".", "")), sample_rate=RATE)
+    np.testing.assert_array_equal(read(save(rows("Reading {i},{x}")), sample_rate=RATE).signal, X)
+    assert "column 1 holds 'Reading" in caplog.text
+
+
+def test_a_hole_in_a_lone_column_is_mentioned_despite_a_separator_after_each_row(save, caplog):
+    read(save("x;\n" + rows("{x};").replace(f"\n{X[99]};", "\n;")), sample_rate=RATE)
+    assert "skipped 1 blank line" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("text", "unit"),
     [
@@ -536,6 +557,11 @@ def test_a_column_of_numbers_among_words_is_not_dropped_unsaid(save, caplog):
         ("x (V)\n" + rows("{x}"), None),
         ("Sensor 100 mV/g\n" + rows("{x}"), None),
         ("Range 16 g\n" + rows("{x}"), None),
+        ("x_milli_g\n" + rows("{x}"), "mg"),
+        ("x (LSB/g)\n" + rows("{x}"), None),
+        ("x counts per g\n" + rows("{x}"), None),
+        ("Sensor G\n" + rows("{x}"), None),
+        ("x (g)\n" + rows("{x} mg"), None),
     ],
 )
 def test_the_unit_comes_from_the_header_or_the_cells(text, unit, save):
@@ -622,6 +648,24 @@ def test_a_counter_that_skips_is_heard_beside_even_times(save):
     text = "".join(f"{i + 32 * (i // 224)},{t:.8f},{x}\n" for i, (t, x) in enumerate(np.c_[T, X]))
     with pytest.raises(BearingfastError, match="counter 'Sample' has a gap after sample 224"):
         read(save("Sample,time,x\n" + text))
+
+
+@pytest.mark.parametrize("first", ["", "Index", "Packet"])
+def test_a_counter_that_skips_is_heard_beside_another(first, save):
+    per = 50 if first == "Packet" else 1
+    text = "".join(f"{i // per},{i + 32 * (i // 224)},{x}\n" for i, x in enumerate(X))
+    with pytest.raises(BearingfastError, match="counter 'Sample' has a gap after sample 224"):
+        read(save(f"{first},Sample,x\n{text}"), sample_rate=RATE)
+
+
+@pytest.mark.parametrize("later", [50_000, 25_600, 65_536])
+@pytest.mark.parametrize("starts_again", [False, True])
+def test_a_rate_that_changes_is_refused(later, starts_again, save):
+    first, second = np.arange(300) / 51_200, np.arange(300) / later
+    times = np.r_[first, second + (0 if starts_again else 300 / 51_200)]
+    text = "".join(f"{t:.9f},{x}\n" for t, x in zip(times, X, strict=True))
+    with pytest.raises(BearingfastError, match=r"changes its step|has a gap"):
+        read(save("time,x\n" + text))
 
 
 def test_stamps_of_rows_that_arrive_in_uneven_bursts_have_no_gap(save):

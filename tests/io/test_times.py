@@ -107,3 +107,7 @@ def test_other_numbers_in_names_are_no_times():
 @pytest.mark.parametrize("date", ["2025-01-15", "20250115", "15.01.2025", "15 Jan 2025"])
 def test_a_serial_number_is_not_taken_for_the_date(date):
     assert times_in_names([f"SN20231104_{date}.wav"]) == [datetime(2025, 1, 15)]
+
+
+def test_a_short_year_comes_first_where_the_user_says_so():
+    assert parse_times(["24/02/13"], "ymd") == [datetime(2024, 2, 13)]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bearingfast.errors import BearingfastError
-from bearingfast.io.rates import Rate, TimeAxis, roundest
+from bearingfast.io.rates import Rate, TimeAxis, roundest, unix_unit
 
 MOST_LOST_IN_A_ROW = 2
 MOST_LOST_SHARE = 0.005
@@ -18,7 +18,10 @@ LEAST_BLOCK = 16
 """Samples between two fresh starts of the time."""
 LEAST_RATE_IN_SECONDS = 400.0
 """Below this, times without a unit may be ms: vibration is recorded at up to 384 kHz."""
+MOST_CHANGE = 1.02
+"""Of the step, between two stretches: 50 and 51.2 kHz are the closest of the usual rates."""
 
+_STRETCH = 128
 _FIRST_STEPS = 4096
 _UNITS = {"s": 1.0, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
 
@@ -35,6 +38,8 @@ class Clock:
         # The (sample, time) of the first and last tick, where even a coarse clock is exact.
         self._ticks: list[tuple[int, float]] = []
         self._least, self._most = math.inf, 0.0
+        # One stretch has no step above the first of these, and another none below the second.
+        self._fastest, self._slowest = math.inf, 0.0
         self._first_steps = np.empty(0)
 
     @np.errstate(all="ignore")
@@ -62,6 +67,7 @@ class Clock:
             lost += self._pass_gaps(times, steps, start, seen, end)
             least, most = float(steps.min()), float(steps.max())
         self._least, self._most = min(self._least, least), max(self._most, most)
+        self._check_pace(steps, least, most)
         if len(self._first_steps) < _FIRST_STEPS:
             self._first_steps = np.concatenate([self._first_steps, steps[seen:]])[:_FIRST_STEPS]
         ticks = range(end) if least > 0 else np.flatnonzero(steps[:end])
@@ -69,6 +75,22 @@ class Clock:
             first, final = int(ticks[0]) + 1, int(ticks[-1]) + 1
             self._ticks[:1] = self._ticks[:1] or [(start + first, float(times[first]))]
             self._ticks[1:] = [(start + final + lost, float(times[final]))]
+
+    def _check_pace(self, steps: NDArray[Any], least: float, most: float) -> None:
+        """Refuse a change of rate. Rounding and jitter scatter steps to both sides of the true."""
+        if len(steps) < _STRETCH:
+            return
+        if most > MOST_CHANGE * least:
+            stretches = steps[len(steps) % _STRETCH :].reshape(-1, _STRETCH)
+            highs = stretches.max(axis=1)
+            least, most = stretches.min(axis=1).max(), highs[highs > 0].min(initial=math.inf)
+        self._fastest, self._slowest = (
+            min(self._fastest, most or math.inf),
+            max(self._slowest, least),
+        )
+        if self._slowest > MOST_CHANGE * self._fastest:
+            both = f"{self._fastest:.3g} and {self._slowest:.3g}"
+            raise self._refusal(f"{self._title} changes its step, between {both}")
 
     def _pass_joins(self, times: NDArray[Any], steps: NDArray[Any], start: int, seen: int) -> int:
         """Mend the steps at which the time starts again, and return the first of them."""
@@ -139,9 +161,8 @@ class Clock:
         return datetime.fromtimestamp(self._origin * unit, UTC) if unit else None
 
     def _unix_unit(self) -> float | None:
-        """Unix time, from 2001 to 2096, shows its unit by its size."""
-        units = [self._axis.unit] if self._axis.unit else _UNITS.values()
-        return next((unit for unit in units if 1e9 < self._origin * unit < 4e9), None)
+        unit = unix_unit(self._origin)
+        return unit if self._axis.unit in (None, unit) else None
 
     def rates(self, hints: Sequence[float]) -> tuple[Rate, ...]:
         """The rate, or one for each unit where the axis names none and no hint settles it."""
@@ -150,7 +171,7 @@ class Clock:
         (first, start), (last, end) = self._ticks
         step = (end - start) / (last - first)
         spread = self._most - self._least
-        error = min(spread, step) / (end - start)
+        error = 1.01 * min(spread, step) / (end - start)  # Both ends may be off by half a digit.
         # A phone's clock wanders by more than its jitter; its usual step then describes it best.
         wander = abs(np.sum(self._first_steps[:1024] - step))
         usual = float(np.median(self._first_steps))

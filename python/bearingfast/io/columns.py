@@ -23,6 +23,7 @@ _TRANSFORM = re.compile(r"\b(fft|psd|spe[ck]trum)\b")
 _COUNTER = re.compile(
     r"(index|idx|samples?|n|no|nr|i|id|row|count\w*|unnamed|seq\w*|frame|packet|scan)( .*)?"
 )
+_ROW_NUMBER = re.compile(r"(index|idx|row|unnamed|no|nr|id)( .*)?|")
 _NAMELESS = re.compile(r"(data|arr_0)?(\[\d+\])?|\d+|index")
 _ANGLE = re.compile(r"(shaft )?angle( .*)?|revs?|revolutions?")
 
@@ -66,8 +67,9 @@ def names_an_axis(name: str) -> bool:
 
 
 def is_other_axis(label: str) -> bool:
-    """Whether the label that a format gives its axis names a frequency, an order or a speed."""
-    return bool(_FREQUENCY.search(key := words(label)) or re.search(r"\b(rpm|khz|ord\w*)\b", key))
+    """Whether the label that a format gives its axis names a frequency, order, speed or angle."""
+    other = r"\b(rpm|khz|ord\w*|angle|deg(rees?)?|rad(ians?)?|revs?|revolutions?)\b"
+    return bool(_FREQUENCY.search(key := words(label)) or re.search(other, key))
 
 
 @np.errstate(all="ignore")
@@ -162,4 +164,11 @@ def find_roles(columns: Sequence[Column]) -> Roles:
         spectrum = f"{SPECTRUM} (its unnamed values only peak upward from zero; else name them)"
     # Beside a fine clock, one that ticks in whole seconds adds nothing.
     fine = {i: axis for i, axis in axes.items() if np.all(steps[i] != 0)}
-    return Roles(signals, fine or axes, tuple(rates), spectrum, next(iter(counters), None))
+
+    def tells_less(i: int) -> tuple[bool, bool, bool]:
+        """A count of packets hides small gaps, and a number given to each row hides all."""
+        numbers_rows = bool(_ROW_NUMBER.fullmatch(words(columns[i].name)))
+        return not np.all(steps[i]), bool(np.all(steps[i] == 1)), numbers_rows
+
+    counting = min(counters, key=tells_less, default=None)
+    return Roles(signals, fine or axes, tuple(rates), spectrum, counting)

@@ -15,9 +15,9 @@ from bearingfast.errors import BearingfastError
 from bearingfast.io.channel import note
 from bearingfast.io.entry import Entry
 from bearingfast.io.facts import Time
-from bearingfast.io.rates import RATE_NAME, named_rate, time_unit, words
+from bearingfast.io.rates import RATE_NAME, named_rate, time_unit, unix_unit, words
 from bearingfast.io.table import Row, Table, read_table
-from bearingfast.io.text.cells import NUMBER, decimal_mark, grouped, to_number
+from bearingfast.io.text.cells import NUMBER, SUMMARY, decimal_mark, grouped, to_number
 from bearingfast.io.times import parse_times
 from bearingfast.io.units import parse_unit
 
@@ -34,7 +34,7 @@ COLUMNS = {
     "decimal": "decimal mark",
     "point": r"meas\w* point",
     "asset": "",
-    "time": r"(date ?(and )?)?time ?(stamp)?( (in )?(m?s|sec\w*|min\w*|h|hours|days|utc))?",
+    "time": r"(date ?(and )?)?time ?(stamp)?( (in )?(m?s|sec\w*|min\w*|h|hrs?|hours|days|utc))?",
     "date": "",
     "unit": "units",
     "scale": "scale factor",
@@ -46,12 +46,15 @@ _AS_WRITTEN = ("channel", "bearing", "bearing_id", "condition", "point", "asset"
 _NOT_EXTRA = list(COLUMNS)[: list(COLUMNS).index("point")]
 _SERIAL_DATES = (32_874, 54_789)
 """1990 to 2050."""
+_SHORT_TIME = re.compile(r"(?i)\d{1,6}([.,:h]\d+){0,2} ?([ap]\.?m\.?|uhr)?")
 _YES = re.compile(r"(?i)y(es)?|t(rue)?|1|x|✓|ja?|wahr|oui|vrai|s[iíì]|verdadero|repaired")
 _NO = re.compile(r"(?i)no?|f(alse)?|0|nein|falsch|non|faux|falso")
 
 
 def read_listing(path: Path, date_order: str | None) -> list[Entry]:
     table = read_table(path, COLUMNS, key="path", may_repeat=COLUMNS.keys() - _NOT_EXTRA)
+    while table.rows and _is_summary(table.rows[-1], path.parent):
+        note(f"{path}: line {table.rows.pop().line} is left out, as a summary of the rows above it")
     if not table.rows:
         raise BearingfastError("lists no recordings; add one row for each file")
     locate = partial(_locate, path.parent, names_in=cache(_names_in))
@@ -83,19 +86,28 @@ def read_listing(path: Path, date_order: str | None) -> list[Entry]:
     return entries
 
 
+def _is_summary(row: Row, folder: Path) -> bool:
+    """Whether a row starts with a word such as `Total`, and names no file."""
+    first, path = next(filter(None, row.written.values()), ""), row.cells["path"]
+    named = Path(path).suffix or os.path.isfile(folder / path)  # noqa: PTH113
+    return bool(SUMMARY.fullmatch(first.rstrip(" :")) and not named)
+
+
 def _times(table: Table, date_order: str | None) -> Iterable[Time | BearingfastError | None]:
-    cells = []
+    cells, name = [], table.names.get("time", "")
     for row in table.rows:
         date, time = row.text("date") or "", row.text("time") or ""
-        if re.fullmatch(r"(?i)(1899-12-3. )?\d\d?:[\d:.,]+( ?[ap]m)?|", time):
+        # Beside a date, `10.30` and `1030` are a time of day too, and no seconds.
+        beside = date and not time_unit(name) and _SHORT_TIME.fullmatch(time)
+        if beside or re.fullmatch(r"(?i)(1899-12-3. )?\d\d?:[\d:.,]+( ?[ap]m)?|", time):
             # A workbook gives a date its midnight, and a time of day the date of its day 0.
             time = f"{date.removesuffix(' 00:00:00')} {re.sub('^1899-12-3. ', '', time)}"
         cells.append(time)
-    name = table.names.get("time", "")
-    unit, zone = time_unit(name) or 1.0, " UTC" * ("utc" in words(name))
+    zone = " UTC" * ("utc" in words(name))
     cells = [cell + zone * bool(re.search(r" [\d:.]+$|T[\d:.]+$", cell)) for cell in cells]
     times = parse_times(cells, date_order)
     numbers = [time for time in times if isinstance(time, float)]
+    unit = time_unit(name) or unix_unit(min(numbers, default=0)) or 1.0
     serial = not time_unit(name) and all(_SERIAL_DATES[0] < n < _SERIAL_DATES[1] for n in numbers)
 
     def meant(number: float) -> Time | BearingfastError:
@@ -185,7 +197,9 @@ def _quantity(field: str, cell: str, units: str, separator: str) -> tuple[float,
     number, unit = re.sub(r" (?=\d{3}\b)", "", match[1]), match[2] or ""
     mark = decimal_mark([number]) or "."
     doubt = re.fullmatch(r"([1-9]\d{0,2})([.,])\d{3}", number)
-    if doubt and (unit.lower().startswith("k") or (not separator and len(doubt[1]) > 2)):
+    if doubt and (
+        unit.lower().startswith("k") or (not separator and (doubt[2] == "." or len(doubt[1]) > 2))
+    ):
         mark = doubt[2]
     elif doubt and (separator != "," or doubt[2] == ".") and re.match(grouped(doubt[2]), number):
         # 12.000 Hz and 1,797 rpm mean thousands; 600.000 rpm and 192,000 Hz could mean either.

@@ -28,7 +28,7 @@ _SECONDS = {
     r"ns|nsecs?|nanos\w*": 1e-9,
     r"s|secs?|seconds?|sek\w*|秒": 1.0,
     r"min|minutes?": 60.0,
-    r"h|hours?": 3600.0,
+    r"h|hrs?|hours?": 3600.0,
     r"days": 86_400.0,
 }
 
@@ -71,6 +71,11 @@ def time_unit(name: str) -> float | None:
     """The seconds in the unit that a name such as "Time (ms)" mentions."""
     text = f"{words(name)} {name.lower()}"
     return next((s for unit, s in _SECONDS.items() if re.search(rf"\b({unit})\b", text)), None)
+
+
+def unix_unit(time: float) -> float | None:
+    """Unix time, from 2001 to 2096, shows by its size how many seconds its unit has."""
+    return next((unit for unit in (1.0, 1e-3, 1e-6, 1e-9) if 1e9 < time * unit < 4e9), None)
 
 
 def roundest(value: float, error: float) -> float:

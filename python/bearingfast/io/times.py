@@ -76,7 +76,7 @@ def parse_times(
     """
     texts = [" ".join(unicodedata.normalize("NFKC", cell).split()).lstrip("'") for cell in cells]
     filled = [text for text in dict.fromkeys(texts) if text]
-    readings = {text: _cell_readings(text) for text in filled}
+    readings = {text: _cell_readings(text, date_order) for text in filled}
     numbers = {text: bare for text in filled if NUMBER.fullmatch(bare := _bare_number(text))}
     if any(not readings[text] for text in numbers):  # Not all are dates such as 20240201.
         mark = decimal_mark(numbers.values())
@@ -118,12 +118,13 @@ def _bare_number(text: str) -> str:
     return re.sub(r" ?s$| (?=\d{3}\b)", "", text)
 
 
-def _cell_readings(text: str) -> _Readings:
+def _cell_readings(text: str, date_order: str | None) -> _Readings:
     # The C library puts the time of day before the year, and some people before the date.
     text = re.sub(r"^(.*?)(\d\d?:[\d:]+(?: [AP]M)?(?: [A-Z]{3,4})?),? (.*\d{4})$", r"\1\3 \2", text)
     match = _STAMP.search(text[:200])
     around = (text[: match.start()], text[match.end() :].lstrip(". ")) if match else ()
-    return _readings(match) if match and all(map(_AROUND.fullmatch, around)) else {}
+    alone = all(map(_AROUND.fullmatch, around))
+    return _readings(match, year_first=date_order == "ymd") if match and alone else {}
 
 
 def _name_readings(name: str) -> _Readings:
@@ -148,11 +149,13 @@ def _doubt(match: re.Match[str]) -> tuple[bool, bool, int, int]:
     return len(match["c"] or "....") < 4, bool(match["y2"]), -len(match[0]), -match.start()
 
 
-def _readings(match: re.Match[str], *, in_name: bool = False) -> _Readings:
+def _readings(
+    match: re.Match[str], *, in_name: bool = False, year_first: bool = False
+) -> _Readings:
     if match["a"]:
         a, b, c = match["a"], match["b"], match["c"]
         dates = {"dmy": (c, b, a), "mdy": (c, a, b)}
-        if len(a + b + c) == 6 and len(c) == 2 and (in_name or match["mark"] == "-"):
+        if len(a + b + c) == 6 and len(c) == 2 and (in_name or year_first or match["mark"] == "-"):
             dates["ymd"] = (a, b, c)
     else:
         i = next(i for i in "1234" if match[f"y{i}"])

@@ -14,8 +14,8 @@ STANDARD_GRAVITY = 9.80665
 _LENGTHS = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "in": 0.0254, "ft": 0.3048}
 # Applied in turn to a spelling in lower case, without blanks and brackets.
 _RESPELLINGS = {
-    r"μ|micro": "u",
-    r"milli-?": "m",
+    r"μ|micro[-_]?": "u",
+    r"milli[-_]?": "m",
     r"centi": "c",
     r"met(er|re)s?": "m",
     r"inch(es)?": "in",
@@ -30,6 +30,11 @@ _RESPELLINGS = {
     r"^gal$": "cm/s2",
     r"g(['\u2019]?s|n|-?force)$": "g",
 }
+# `100 mV/g` is a sensitivity, `16 g` a range, and `Sensor G` a name.
+_NO_UNIT_FOLLOWS = re.compile(
+    r"(?i)(?<![a-z])([mµμup]?[vc]|lsb|counts?|bits?|digits?) ?/ ?$|\b(x10+|[\d.]+) $"
+    r"|(?<![a-z])per[ _]$|^(ch(annel)?|col(umn)?|sensor|point) $"
+)
 
 
 @dataclass(frozen=True)
@@ -100,9 +105,9 @@ def unit_in_title(*cells: str) -> str | None:
     bracketed = re.findall(r"[(\[]([^()\[\]]*[^\W\d][^()\[\]]*)[)\]]", " ".join(cells))
     # A lone `g` is as often a column's letter, so a unit must follow a name.
     tails = [name[cut.end() :] for cut in re.finditer(r"(?<=\S)[ _,:/]+", name[:200])]
-    # `100 mV/g` is a sensitivity, and `16 g` a range.
-    other = r"(?i)\b[mµμup]?[vc] ?/ ?$|\b[\d.]+ $"
-    tails = [tail for tail in tails if not re.search(other, name[: -len(tail)])]
+    tails = [tail for tail in tails if not _NO_UNIT_FOLLOWS.search(name[: -len(tail)])]
     whole = [name] * ("/" in name or name[:1] in "([")
+    if len({find_unit(text) for text in (*bracketed, *below)} - {None}) > 1:
+        return None
     found = next((text for text in (*bracketed, *below, *whole, *tails) if find_unit(text)), None)
     return found or next(iter(bracketed), None)

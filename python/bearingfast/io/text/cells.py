@@ -29,6 +29,10 @@ MISSING = re.compile(
 UNIT = re.compile(
     r"(?i:[mµμunk]?(s|sec\w*|g|v|volts?|pa|hz|m|in)(/s\S{0,4}?)?|[mµμk][an]|ips|rpm|°c|%|counts?|lsb)"
 )
+SUMMARY = re.compile(
+    r"(?i)\b((grand )?totale?|sum(me|a)?|gesamt\w*|somme|mean|av(era)?ge?|mittelwert|moyenne|rms"
+    r"|m(in|ax)(imum)?|st\w*dev|std|count)\b|合计|合計|总计|итого"
+)
 # A few accents in a table are too little to tell every code page apart.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 

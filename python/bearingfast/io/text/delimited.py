@@ -29,6 +29,7 @@ from bearingfast.io.units import unit_in_title
 _STAMP_PERIOD = 43_200
 """Timestamps count as seconds on a 12-hour dial, so no spelling of the date matters."""
 _MOST_LYING_ROWS = 16
+_VALUE_IN_TEXT = re.compile(r"\d[.,]\d|[\s:=>][-+]?\d+$|^[-+]?\d+[\s*]")
 # Hours, minutes, seconds and microseconds in four unnamed columns, as FEMTO's rig writes them.
 _SPLIT_CLOCK = np.array([3600, 60, 1, 1e-6])
 
@@ -196,10 +197,12 @@ def _check_one_instant_per_row(rows: list[list[str]]) -> None:
 def _check_text_columns(name: str, rows: list[list[str]], layout: Layout) -> None:
     """Measured values among other text are no channel, and before the others would shift them."""
     for i in (i for i, kind in enumerate(layout.kinds) if kind == "text"):
-        cells = {row[i] for row in rows if i < len(row) and re.search(r"\d[.,]\d", row[i])}
+        cells = {row[i] for row in rows if i < len(row) and _VALUE_IN_TEXT.search(row[i])}
         if len(cells) > max(2, len(rows) / 2):
             problem = f"column {i + 1} holds {min(cells)[:40]!r}, which is not one number"
-            if "number" in layout.kinds[i:] or layout.kinds.count("number") == 1:
+            # A whole number may only count, as in `Reading 17`.
+            measured = any(re.search(r"\d[.,]\d|(?<!\w)-\d", cell) for cell in cells)
+            if measured and ("number" in layout.kinds[i:] or layout.kinds.count("number") == 1):
                 raise BearingfastError(f"{problem}; give each value a cell of its own")
             note(f"{name}: {problem}, and is left out")
 

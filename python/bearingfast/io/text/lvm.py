@@ -73,8 +73,13 @@ def channels(text: Text, name: str) -> list[Channel]:
             step, later = (number(segment, "Delta_X", place) for segment in pair)
             start, end = (_time_of_day(s) + number(s, "X0", place) for s in pair)
             long = (end - start) % 86_400 > 1.5 * number(pair[0], "Samples", place) * step
-            if (changed := abs(later - step) > 1e-4 * step) or (long and not clocks[place]):
-                problem = "changes its step Delta_X in" if changed else "has a gap before"
+            units = {setting(segment, "Y_Unit_Label", place) for segment in pair} - {""}
+            problems = {
+                "changes its step Delta_X in": abs(later - step) > 1e-4 * step,
+                "changes its unit in": len(units) > 1,
+                "has a gap before": long and not clocks[place],
+            }
+            if problem := next(filter(problems.get, problems), None):
                 raise BearingfastError(
                     f"{problem} segment {at}; save each unbroken stretch as its own file"
                 )

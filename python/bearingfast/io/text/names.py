@@ -11,12 +11,14 @@ from bearingfast.io.columns import names_an_axis, runs_one_way
 from bearingfast.io.text.cells import BLANKS, NUMBER, UNIT, split
 from bearingfast.io.text.layout import Layout
 
-_NO_NAME = re.compile(rf"(?i)[\[(].*[\])]|({UNIT.pattern})( ?(pk|rms))?|units?|-|on|off")
+_NO_NAME = re.compile(rf"(?i)[\[(].*[\])]|({UNIT.pattern})( ?(pk|rms))?|units?|eu|-|on|off")
 _TAG_WORD = (
     r"\W*(?i:headers?|legend|(channel ?|column ?|signal ?)?(names?|labels|titles?)|channels?"
     r"|columns?|fields?|format|signals)"
 )
-_TAG = re.compile(rf"{_TAG_WORD}\W*|.*:")
+_TAG = re.compile(rf"{_TAG_WORD}\W*|.*:|[#%;/*$!]+")
+# A column may well be named `label` or `channel`, but not so.
+_ONLY_A_TAG = re.compile(r"(?i)\W*(headers?|legend|columns|fields|names)\W*")
 _REMARK = re.compile(r"(?i)(comment|remark|note|annotation|kommentar|bemerkung)s?")
 
 
@@ -40,18 +42,23 @@ def column_titles(
         if layout.separator == BLANKS and UNIT.fullmatch(cells.get(i + 1, "")) and roles[i + 1 :]:
             roles[i + 1], behind = "empty", cells[i + 1]
         own[i] = before.strip("[({:= "), behind.strip("])} ")
-    titles = _from_header(lines[: layout.first_line], layout, roles, name)
+    # A constant before the signals, such as a device's number, may be what has no name.
+    first = heads[roles.index("signal")] if "signal" in roles else np.empty(0)
+    may_differ = layout.separator != BLANKS and (roles.count("signal") < 2 or len(set(first)) > 1)
+    titles = _from_header(lines[: layout.first_line], layout, roles, name, may_differ=may_differ)
     for i, (before, unit) in own.items():
         if before or unit:
             titles[i] = [*(titles[i] or [before or f"column {i + 1}"]), *[unit] * bool(unit)]
     return titles
 
 
-def _from_header(above: list[str], layout: Layout, roles: list[str], name: str) -> list[list[str]]:
+def _from_header(
+    above: list[str], layout: Layout, roles: list[str], name: str, *, may_differ: bool
+) -> list[list[str]]:
     """The row of names, and the rows between it and the samples, by column."""
     rows = [_cells(line, layout, roles) for line in reversed(above[-32:]) if line.strip()]
     rows = [row for row in rows if len(row) > (roles.count("signal") > 1)]
-    tied = [_tie(row, roles, layout.separator != BLANKS) for row in rows]
+    tied = [_tie(row, roles, may_differ) for row in rows]
 
     def rank(i: int) -> tuple[bool, bool, bool, int]:
         """The nearest row of names wins, unless it may hold settings under a row with a tag."""
@@ -82,9 +89,10 @@ def _from_header(above: list[str], layout: Layout, roles: list[str], name: str) 
 def _tie(cells: list[str], roles: Sequence[str], may_differ: bool) -> list[str] | None:
     """A row's cell for each column, or None where the names could slide against the columns.
 
-    A row with one cell per column ties by place. In any other, the names of signals start behind
-    a tag and the names of axes, as the signals do behind the axes. Their counts must then agree,
-    unless a named axis or a series such as `x, y, z` shows where they start.
+    A row with one cell per column ties by place, unless that gives an axis a signal's name. In any
+    other, the names of signals start behind a tag and the names of axes, as the signals do behind
+    the axes. Their counts must then agree, unless a named axis or a series such as `x, y, z` shows
+    where they start.
     """
     places = [i for i, role in enumerate(roles) if role != "empty"]
     if len(cells) > 1 and _REMARK.fullmatch(cells[-1]) and roles[places[-1]] != "text":
@@ -93,9 +101,11 @@ def _tie(cells: list[str], roles: Sequence[str], may_differ: bool) -> list[str] 
     axes = [i for i, cell in enumerate(cells[: lead + 2]) if names_an_axis(cell)]
     fits = len(cells) == places[-1] + 1
     tag = _TAG.fullmatch(cells[0]) or not (cells[0] or fits)
-    tagged = bool(tag and roles[0] != "text" and (lead or not fits or any(axes)))
+    sure = lead or not fits or any(axes) or _ONLY_A_TAG.fullmatch(cells[0])
+    tagged = bool(tag and roles[0] != "text" and sure)
     if fits and not tagged:
-        return cells + [""] * (len(roles) - len(cells))
+        slides = lead and roles[places[-1]] == "signal" and _ends_early(cells[lead - 1 :])
+        return None if slides else cells + [""] * (len(roles) - len(cells))
     start = axes[-1] + 1 if axes else tagged
     names, signals = cells[start:], [i for i in places if i >= lead]
     if len(names) != len(signals):
@@ -112,6 +122,15 @@ def _are_alike(one: str, other: str) -> bool:
     return len(one) == len(other) and sum(a != b for a, b in zip(one, other, strict=True)) == 1
 
 
+def _ends_early(cells: list[str]) -> bool:
+    """Whether a series starts above an axis and stops short of the end, as `x, y, z, status`."""
+    if len(cells) < 3 or names_an_axis(cells[0]) or not _are_names(cells):
+        return False
+    plain = [cell.lower() for cell in cells[:3]]
+    on_a_chart = plain[:2] == ["x", "y"] and plain[2] != "z"
+    return _are_alike(*cells[:2]) and not (on_a_chart or _are_alike(*cells[-2:]))
+
+
 def _are_names(row: list[str]) -> bool:
     cells = [cell for cell in row if cell]
     others = sum(bool(_NO_NAME.fullmatch(cell) or NUMBER.fullmatch(cell)) for cell in cells)
@@ -120,7 +139,8 @@ def _are_names(row: list[str]) -> bool:
 
 def _are_numbered(row: list[str], below: list[str]) -> bool:
     """Whether these are channels' numbers above their units, and not a setting such as a gain."""
-    numbers = row[1:] if not row[0] or names_an_axis(row[0]) or _TAG.fullmatch(row[0]) else row
+    leads = row[0].lower() in ("", "x", "x-axis") or names_an_axis(row[0]) or _TAG.fullmatch(row[0])
+    numbers = row[1:] if leads else row
     distinct = len(set(numbers)) == len(numbers) and all(map(str.isdecimal, numbers))
     return distinct and bool(below) and not _are_names(below)
 
@@ -142,6 +162,10 @@ def _cells(line: str, layout: Layout, roles: Sequence[str]) -> list[str]:
         )
         width = len(roles) - roles.count("empty")
         cells = [cell.strip('"') for cell in min(ways, key=lambda way: abs(len(way) - width))]
+    elif layout.separator == "," and len(cells) > len(roles) and '"' not in line:
+        whole = [cell.strip() for cell in re.split(",(?! )", line)]  # `Time,Acc X, g,Acc Y, g`
+        tagged = _TAG.fullmatch(cells[0])
+        cells = whole if len(whole) == len(roles) > 1 and not tagged else cells
     while cells and not cells[-1]:
         cells.pop()
     return [] if len(cells) == 1 and re.search(r"[:=;,]\s*\d", cells[0]) else cells

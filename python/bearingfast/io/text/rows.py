@@ -15,17 +15,13 @@ from numpy.typing import NDArray
 from bearingfast import _core
 from bearingfast.errors import BearingfastError
 from bearingfast.io.channel import note
-from bearingfast.io.text.cells import MINUS, MISSING
+from bearingfast.io.text.cells import MINUS, MISSING, SUMMARY
 from bearingfast.io.text.layout import Layout
 
 Columns = list[NDArray[np.float64]]
 
 _SAMPLE = re.compile(
     rf"[-+.,(\d{MINUS}]*\d|[-+.]$|(?:{MISSING.pattern.removeprefix('(?i)')})$", re.I
-)
-_SUMMARY = re.compile(
-    r"(?i)\b((grand )?totale?|sum(me|a)?|gesamt\w*|somme|mean|av(era)?ge?|mittelwert|moyenne|rms"
-    r"|m(in|ax)(imum)?|st\w*dev|std|count)\b|合计|合計|总计|итого"
 )
 _MOST_FOOTER_LINES = 256
 # Past four, the one thread that reads and checks the blocks is the limit.
@@ -79,7 +75,8 @@ def parse(
         n_rows = block.n_lines - len(block.blank_lines)
         n_blank += sum(at - i < n_rows for i, at in enumerate(block.blank_lines))
     yield [follower.finish() for follower in followers]
-    if len(layout.kinds) == 1 and 0 < n_blank < (line - layout.first_line) / 3:
+    is_lone = len(layout.kinds) - layout.kinds.count("empty") == 1
+    if is_lone and 0 < n_blank < (line - layout.first_line) / 3:
         note(f"{name}: skipped {n_blank} blank line(s) between the samples")
 
 
@@ -140,7 +137,7 @@ class _Follower:
     def _is_sample(self, block: Block, row: int) -> bool:
         place, line = self._places[0], block.rows[row][1].decode(errors="replace")
         value = block.values[place][row]
-        if _SUMMARY.search(line) or _is_total(value, self._sum, [self._earlier, self._held[0]]):
+        if SUMMARY.search(line) or _is_total(value, self._sum, [self._earlier, self._held[0]]):
             return False
         cell = "".join(self._layout.cells(line)[place : place + 1])
         return bool(np.isfinite(value) or _SAMPLE.match(cell))
