@@ -10,13 +10,14 @@ from bearingfast.io.channel import listing, note
 from bearingfast.io.columns import names_an_axis, runs_one_way
 from bearingfast.io.text.cells import BLANKS, NUMBER, UNIT, split
 from bearingfast.io.text.layout import Layout
+from bearingfast.io.units import find_unit
 
 _NO_NAME = re.compile(rf"(?i)[\[(].*[\])]|({UNIT.pattern})( ?(pk|rms))?|units?|eu|-|on|off")
 _TAG_WORD = (
     r"\W*(?i:headers?|legend|(channel ?|column ?|signal ?)?(names?|labels|titles?)|channels?"
     r"|columns?|fields?|format|signals)"
 )
-_TAG = re.compile(rf"{_TAG_WORD}\W*|.*:|[#%;/*$!]+")
+_TAG = re.compile(rf"{_TAG_WORD}\W*|.*:")
 # A column may well be named `label` or `channel`, but not so.
 _ONLY_A_TAG = re.compile(r"(?i)\W*(headers?|legend|columns|fields|names)\W*")
 _REMARK = re.compile(r"(?i)(comment|remark|note|annotation|kommentar|bemerkung)s?")
@@ -58,7 +59,7 @@ def _from_header(
     """The row of names, and the rows between it and the samples, by column."""
     rows = [_cells(line, layout, roles) for line in reversed(above[-32:]) if line.strip()]
     rows = [row for row in rows if len(row) > (roles.count("signal") > 1)]
-    tied = [_tie(row, roles, may_differ) for row in rows]
+    tied = [_tie(row, roles, may_differ) or _tie_units(row, roles) for row in rows]
 
     def rank(i: int) -> tuple[bool, bool, bool, int]:
         """The nearest row of names wins, unless it may hold settings under a row with a tag."""
@@ -100,7 +101,7 @@ def _tie(cells: list[str], roles: Sequence[str], may_differ: bool) -> list[str] 
     lead = roles.index("signal") if "signal" in roles else 0
     axes = [i for i, cell in enumerate(cells[: lead + 2]) if names_an_axis(cell)]
     fits = len(cells) == places[-1] + 1
-    tag = _TAG.fullmatch(cells[0]) or not (cells[0] or fits)
+    tag = _TAG.fullmatch(cells[0]) or not (cells[0].strip("#%;/*$!") or fits)
     sure = lead or not fits or any(axes) or _ONLY_A_TAG.fullmatch(cells[0])
     tagged = bool(tag and roles[0] != "text" and sure)
     if fits and not tagged:
@@ -118,6 +119,14 @@ def _tie(cells: list[str], roles: Sequence[str], may_differ: bool) -> list[str] 
     return [by_place.get(i, "") for i in range(len(roles))]
 
 
+def _tie_units(cells: list[str], roles: Sequence[str]) -> list[str] | None:
+    """Units that stop short of columns without one tie by place, if they leave the axes alone."""
+    units = all(not cell or _NO_NAME.fullmatch(cell) for cell in cells)
+    slide = any(find_unit(c) and role != "signal" for c, role in zip(cells, roles, strict=False))
+    spare = len(roles) - len(cells)
+    return cells + [""] * spare if units and spare > 0 and not slide else None
+
+
 def _are_alike(one: str, other: str) -> bool:
     return len(one) == len(other) and sum(a != b for a, b in zip(one, other, strict=True)) == 1
 
@@ -128,7 +137,8 @@ def _ends_early(cells: list[str]) -> bool:
         return False
     plain = [cell.lower() for cell in cells[:3]]
     on_a_chart = plain[:2] == ["x", "y"] and plain[2] != "z"
-    return _are_alike(*cells[:2]) and not (on_a_chart or _are_alike(*cells[-2:]))
+    follows = _are_alike(*cells[:2]) and sum(map(ord, cells[1])) == sum(map(ord, cells[0])) + 1
+    return follows and not (on_a_chart or _are_alike(*cells[-2:]))
 
 
 def _are_names(row: list[str]) -> bool:
