@@ -1,6 +1,6 @@
 """Run an exported model with onnxruntime and the kernels, without torch.
 
-python examples/run_onnx.py model.onnx windows.npy
+python examples/run_onnx.py model.onnx windows.npy [RPM]
 """
 
 import json
@@ -16,7 +16,9 @@ about = json.loads(session.get_modelmeta().custom_metadata_map["bearingfast"])
 
 windows = np.load(sys.argv[2])  # (n, frame_length), raw, at about["sample_rate"]
 names = [entry.name for entry in session.get_inputs()]
-probabilities, familiar = session.run(None, Pipeline(**about["pipeline"]).features(windows, names))
+rpm = float(sys.argv[3]) if len(sys.argv) > 3 else None
+features = Pipeline(**about["pipeline"]).features(windows, names, rpm=rpm)
+probabilities, familiar = session.run(None, features)
 
 for row, known in zip(probabilities, familiar, strict=True):
     label = about["classes"][row.argmax()]

@@ -94,10 +94,10 @@ def test_the_commands_that_use_a_model_need_no_torch(model_file, signal_of, writ
 class Branching(torch.nn.Module):
     def __init__(self, sizes):
         super().__init__()
-        self.head = torch.nn.Linear(8, sizes.n_classes)
+        self.head, self.taper = torch.nn.Linear(8, sizes.n_classes), torch.hann_window(8)
 
     def forward(self, inputs):
-        logits = self.head(inputs.series[:, 0, :8])
+        logits = self.head(inputs.series[:, 0, :8] * self.taper)
         return -logits if inputs.series.mean() > 0.9 else logits
 
 

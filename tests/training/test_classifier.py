@@ -15,7 +15,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import bearingfast as bf
 from bearingfast.datasets.noise import add_noise
-from bearingfast.models.table import ARCHITECTURES
+from bearingfast.models.table import ARCHITECTURES, Architecture
 from bearingfast.training.recipes import get_recipe
 from bearingfast.training.runners import _checked, _NetworkAlone, _trace
 
@@ -239,6 +239,24 @@ def test_the_network_answers_alone_and_leaves_the_model_as_it_was(trained, windo
     np.testing.assert_array_equal(trained.only("network").predict(X), trained.classes_[best])
     assert (before.argmax(axis=1) != best.numpy()).any()
     np.testing.assert_array_equal(trained.predict_proba(X), before)
+
+
+class Undecided(torch.nn.Module):
+    """It ignores its input, and barely prefers the last class."""
+
+    def __init__(self, sizes):
+        super().__init__()
+        self.idle = torch.nn.Parameter(torch.zeros(sizes.n_classes))
+
+    def forward(self, inputs):
+        return 0 * self.idle * inputs.series[:, 0, :1] + 1e-4 * torch.arange(self.idle.shape[0])
+
+
+def test_familiarity_has_no_say_in_a_networks_own_label(windows_of, monkeypatch):
+    monkeypatch.setitem(ARCHITECTURES, "own", Architecture(Undecided, series="signal"))
+    X, y = windows_of(6)
+    clf = bf.FaultClassifier("own", replace(get_recipe("paper", "own"), epochs=1)).fit(X, y)
+    assert set(clf.predict(X)) == {"outer"}
 
 
 def test_prediction_needs_a_fit_and_its_window_length(trained):

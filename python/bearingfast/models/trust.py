@@ -68,7 +68,10 @@ class Trust(nn.Module):
         trust = (machine * torch.sigmoid(near / scoring.near_width)).clamp(min=scoring.least_weight)
         familiar, uniform = likeness.familiar & (contrast >= 0), 1 / prototypes.n_classes
         if opinion.hunch is None:
-            return uniform + trust * (by_scores - uniform), familiar
+            probabilities = uniform + trust * (by_scores - uniform)
+            # Little trust rounds close scores to a tie, and would so get a say in the label.
+            others = torch.arange(prototypes.n_classes) != answer
+            return probabilities * (1 - 1e-6 * others.to(probabilities.dtype)), familiar
         # A hunch holds only on the same machine, whose resonances every bearing rings.
         shortfall = likeness.shortfall.amin(dim=1, keepdim=True) / scoring.correlation_width
         weight = scoring.hunch_share * machine * torch.sigmoid(-shortfall)

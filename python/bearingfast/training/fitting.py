@@ -85,8 +85,11 @@ def restore_model(
         sharpness=state["sharpness"],
     )
     if architecture := ARCHITECTURES.get(model):
-        # Built without memory, so that the file's own tensors bound what loading allocates.
-        with torch.device("meta"):
+        # Ours are built without memory, so that the file's own tensors bound what loading
+        # allocates. A user's may hold tensors that are in no file, such as a window function.
+        build = getattr(architecture.build, "func", architecture.build)
+        ours = build.__module__.startswith("bearingfast.")
+        with torch.device("meta" if ours else "cpu"), torch.random.fork_rng(devices=[]):
             network = build_network(architecture, recipe, prototypes.n_classes)
         network.load_state_dict(part("network."), assign=True)
         bank = Bank(**part("bank."), n_neighbors=recipe.n_neighbors) if architecture.graph else None
