@@ -45,7 +45,7 @@ class FaultClassifier(TrainedModel, ClassifierMixin, BaseEstimator):
     Args:
         model: "tgcfn", "dck-cam-tcn", one of their ablations or rivals, or "nearest".
         recipe: "robust", "paper", or a `Recipe`.
-        seed: The same seed, data and thread count give the same model.
+        seed: The same seed and data give the same model.
         sample_rate: The windows' rate in Hz. Without it the model predicts arrays but refuses
             files. With it, the robust recipe ignores the top tenth of the band, so that
             recordings resampled from a higher rate look like the training data.
