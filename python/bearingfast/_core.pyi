@@ -21,6 +21,8 @@ __all__ = [
     "irfft",
     "knn",
     "log_envelopes",
+    "parse_cell",
+    "parse_rows",
     "rfft",
     "smear",
     "vmd",
