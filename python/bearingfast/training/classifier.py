@@ -20,19 +20,17 @@ from bearingfast.deploy.model_file import ModelFile, blaming, read_model, write_
 from bearingfast.deploy.predictor import FAMILIAR_SHARE, Runner, TrainedModel, as_windows
 from bearingfast.dsp.resample import PASSBAND
 from bearingfast.errors import BearingfastError
-from bearingfast.features.pipeline import PIPELINES, normalized, speeds_of
+from bearingfast.features.pipeline import PIPELINES, speeds_of
 from bearingfast.features.windows import check_frame_length
 from bearingfast.models.blocks import Inputs
 from bearingfast.models.table import ARCHITECTURES
 from bearingfast.models.whole import Voter, WholeModel, network_inputs
 from bearingfast.training.featurize import as_tensors
-from bearingfast.training.fit_network import Examples
 from bearingfast.training.fitting import fit_model, restore_model
+from bearingfast.training.labelled import as_examples, classes_of, without_silence
 from bearingfast.training.loop import Progress
 from bearingfast.training.recipes import NEAREST, Recipe, get_recipe
 from bearingfast.training.runners import TorchRunner, make_graph
-
-MOST_CLASSES = 256
 
 
 class _NotFitted(BearingfastError, NotFittedError):
@@ -105,31 +103,25 @@ class FaultClassifier(TrainedModel, ClassifierMixin, BaseEstimator):
         """
         windows = as_windows(X)
         recipe = self._resolve_recipe(windows.shape[1])
-        classes = np.unique(_as_labels(y, len(windows)))
-        if not 2 <= len(classes) <= MOST_CLASSES:
-            remedy = "merge some, or check that the labels name states and not recordings"
-            if len(classes) < 2:
-                remedy = "add recordings of another state, or use `trend` or `diagnose`"
-            raise BearingfastError(
-                f"training takes 2 to {MOST_CLASSES} classes, and the labels have {len(classes)} "
-                f"({', '.join(map(str, classes[:3]))}); {remedy}"
-            )
+        classes = classes_of(y, len(windows))
         expected = (len(windows), recipe.pipeline.n_modes, windows.shape[1])
         if modes is not None and modes.shape != expected:
             raise BearingfastError(f"modes must have the shape {expected}, not {modes.shape}")
         speeds = speeds_of(rpm, len(windows))
         examples = replace(
-            _examples(windows, y, classes),
+            as_examples(windows, y, classes),
             modes=modes,
             rpm=None if np.isnan(speeds).all() else speeds,
         )
         watched = None
         if validation is not None:
-            watched = _examples(as_windows(validation[0], windows.shape[1]), validation[1], classes)
+            watched = as_examples(
+                as_windows(validation[0], windows.shape[1]), validation[1], classes
+            )
         whole, self.history_ = fit_model(
             self.model,
             recipe,
-            _without_silence(examples, classes),
+            without_silence(examples, classes),
             seed=self.seed,
             validation=watched,
             progress=progress,
@@ -291,35 +283,3 @@ def load(path: StrPath) -> FaultClassifier:
 
 def _needs(network: str) -> str:
     return f"needs the network {network!r}; add that to models.table.ARCHITECTURES first"
-
-
-def _as_labels(y: ArrayLike, n_windows: int) -> NDArray[Any]:
-    labels = np.asarray(y, dtype=object)
-    if labels.shape != (n_windows,):
-        raise BearingfastError(
-            f"y must hold one label for each of {n_windows} windows, not the shape {labels.shape}"
-        )
-    for index, label in enumerate(labels.tolist()):
-        if not isinstance(label, str | Real | np.bool_) or label != label:
-            raise BearingfastError(f"y[{index}] is {label!r}; a label is a text or a number")
-    return np.array(labels.tolist())
-
-
-def _examples(windows: NDArray[np.floating], y: ArrayLike, classes: NDArray[Any]) -> Examples:
-    labels = _as_labels(y, len(windows))
-    if len(unknown := np.setdiff1d(labels, classes)):
-        raise BearingfastError(f"the label {unknown[0]} is not among the training labels")
-    scored = normalized(windows, "zscore", windows.shape[1])
-    return Examples(scored, np.searchsorted(classes, labels))
-
-
-def _without_silence(examples: Examples, classes: NDArray[Any]) -> Examples:
-    """A constant window says nothing of its class, and would make silence familiar."""
-    live = examples.windows.any(axis=1)
-    if len(silent := np.setdiff1d(examples.targets, examples.targets[live])):
-        raise BearingfastError(
-            f"every window of {classes[silent[0]]} is constant; remove the class"
-        )
-    if live.all():
-        return examples
-    return Examples(**{k: v[live] for k, v in vars(examples).items() if v is not None})
