@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -66,7 +66,7 @@ def plan_route(
     if manifest:
         reading = {name: options.pop(name) for name in _READING}
         rows = read_manifest(manifest, subfolders="point", **reading)
-        entries = [_filled(row, speed, options) for row in rows]
+        entries = [row.filled(**speed, **options) for row in rows]
     else:
         entries = [Entry(path, name=str(path), **speed, **options) for path in files or ()]
     bearings = _bearings({entry.bearing for entry in entries}, options["bearing"], catalogue)
@@ -104,9 +104,3 @@ def parse_speed(text: str) -> dict[str, Any]:
         f"--rpm is {text!r}; give a speed such as 1480 or 1480.5, or the lowest and the highest, "
         "both above 0, as in 900-1500"
     )
-
-
-def _filled(row: "Entry", speed: dict[str, Any], given: dict[str, Any]) -> "Entry":
-    """A manifest's row, with the options in its empty cells."""
-    missing = {name: value for name, value in given.items() if getattr(row, name) is None}
-    return replace(row, **missing, **(speed if row.rpm is None and not row.rpm_range else {}))

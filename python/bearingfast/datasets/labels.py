@@ -51,8 +51,7 @@ def labelled(rows: Sequence[Row], label: str | None = None, rpm: float | None = 
                 row = replace(row, problems={k: v for k, v in row.problems.items() if k != "label"})
         elif isinstance(row, Entry):
             row.required_label()
-        if rpm is not None and row.rpm is None and row.rpm_range is None:
-            row = replace(row, rpm=rpm)
+        row = row.filled(rpm=rpm)
         found += _channels(row) if isinstance(row, Entry) and row.channel == "all" else [row]
     return found
 

@@ -11,7 +11,7 @@ from bearingfast.physics.labels import HEALTHY, states_named
 
 # The odds of any other class against one that the evidence points to.
 _AGAINST_A_FAULT = 0.025
-"""A named part has not been wrong on the development rigs, but they hold only some 40 bearings."""
+"""A named part has not been wrong on the development rigs, but they hold few bearings."""
 _AGAINST_HEALTH = 0.08
 """Some damaged bearings show no sign, and are cleared."""
 _AGAINST_A_GUESS = 0.7

@@ -67,26 +67,32 @@ def read_header(path: StrPath) -> dict[str, Any]:
 def read_model(path: StrPath) -> ModelFile:
     """The file's contents, checked against the digest that was saved with them."""
     _check_sizes(Path(path))
-    with blaming(path), safe_open(path, framework="numpy") as file:
-        text = (file.metadata() or {}).get(_KEY)
-        header = {} if text is None else json.loads(text)
-        version: Any = None if text is None else header.pop("format_version")
-        if version in range(1, FORMAT_VERSION + 1):
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            if header.pop("sha256") != _digest(header, tensors):
-                raise ValueError("its contents do not match their checksum")
-            graph = tensors.pop(_GRAPH).tobytes() if _GRAPH in tensors else None
-            if (version == 1) != ("scoring" not in header):
-                raise ValueError(f"its contents are not those of format {version}")
-            return ModelFile(header, tensors, graph, version)
-        if text is not None and not version > FORMAT_VERSION:
-            raise ValueError(f"there is no format {version}")
-    if text is None:
-        raise _foreign(path)
+    with blaming(path):
+        file = safe_open(path, framework="numpy")
+    with file:
+        if (text := (file.metadata() or {}).get(_KEY)) is None:
+            raise _foreign(path)
+        with blaming(path):
+            header = json.loads(text)
+            version = header.pop("format_version")
+            if not version > FORMAT_VERSION:
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+                return _checked(header, tensors, version)
     raise BearingfastError(
         f"{path}: model format {version} is newer than this bearingfast reads "
         f"({FORMAT_VERSION}); upgrade bearingfast"
     )
+
+
+def _checked(header: dict[str, Any], tensors: Tensors, version: int) -> ModelFile:
+    if version not in range(1, FORMAT_VERSION + 1):
+        raise ValueError(f"there is no format {version}")
+    if header.pop("sha256") != _digest(header, tensors):
+        raise ValueError("its contents do not match their checksum")
+    if (version == 1) != ("scoring" not in header):
+        raise ValueError(f"its contents are not those of format {version}")
+    graph = tensors.pop(_GRAPH).tobytes() if _GRAPH in tensors else None
+    return ModelFile(header, tensors, graph, version)
 
 
 @contextmanager

@@ -136,7 +136,7 @@ def trend(
             "give a manifest, a folder, or a mapping from point to recordings, "
             f"not {type(data).__name__}"
         )
-    sources = [route.with_facts(source, facts) for source in sources]
+    sources = [source.filled(**facts) for source in sources]
     shafts = list(_shafts(sources, bearing, catalogue, pulses_per_turn))
     named = times_in_names([route.name_of(s) * (s.time is None) for s in sources], date_order)
     early, here = _early(sources, named, baseline), Path.cwd()

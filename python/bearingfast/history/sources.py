@@ -47,14 +47,6 @@ def given(data: Mapping[Any, Any]) -> list[Source]:
     return sources
 
 
-def with_facts(source: Source, facts: Mapping[str, Any]) -> Source:
-    """A source with those of the facts that it does not state itself."""
-    new = {k: v for k, v in facts.items() if v is not None and getattr(source, k) is None}
-    if source.rpm is not None or source.rpm_range:
-        new = {name: value for name, value in new.items() if not name.startswith("rpm")}
-    return replace(source, **new) if new else source
-
-
 def name_of(source: Source) -> str:
     """What messages call a source, and where a date in its name is looked for."""
     return source.name if isinstance(source, Entry) else Path(source.path or "").name

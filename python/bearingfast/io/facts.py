@@ -1,8 +1,8 @@
 """What is known of a recording besides its samples."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
 Time = datetime | float
 """A date with its time of day, or seconds from any start."""
@@ -47,6 +47,18 @@ class Facts:
     def stated(self) -> dict[str, Any]:
         """The facts that are known, as keywords for anything that builds on `Facts`."""
         return {name: value for name in _NAMES if (value := getattr(self, name)) is not None}
+
+    def filled(self, **offered: Any) -> Self:
+        """With the offered values where it states none. A speed and a range count as one fact."""
+        has_speed = self.rpm is not None or self.rpm_range is not None
+        new = {
+            name: value
+            for name, value in offered.items()
+            if value is not None
+            and getattr(self, name) is None
+            and not (has_speed and name in ("rpm", "rpm_range"))
+        }
+        return replace(self, **new) if new else self
 
 
 _NAMES = [field.name for field in fields(Facts)]

@@ -91,16 +91,12 @@ def read_manifest(
     def completed(entry: Entry) -> Entry:
         # A row's unit and scale belong together.
         offered = given | ({} if entry.unit else {"unit": unit, "scale": scale})
-        new: dict[str, Any] = {
-            name: value
-            for name, value in offered.items()
-            if value is not None and getattr(entry, name) is None
-        }
+        new: dict[str, Any] = {}
         if uses[entry.name] > 1 and entry.channel is not None:
             new["name"] = f"{entry.name} [{entry.channel}]"
         if clash:
             new["problems"] = {"label": f"{path}: {clash}", **entry.problems}
-        return replace(entry, **new) if new else entry
+        return (replace(entry, **new) if new else entry).filled(**offered)
 
     return [completed(entry) for entry in entries]
 

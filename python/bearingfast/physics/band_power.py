@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bearingfast.dsp import rfft
+from bearingfast.dsp.windows import Windows
 
 BLOCK = 2**17
 """Samples worked on at once, so that memory does not grow with the signal."""
@@ -32,9 +33,9 @@ def band_powers(
 def _segments(x: NDArray[Any], length: int) -> Iterator[NDArray[Any]]:
     """Blocks of segments that cover `x` from end to end, and overlap by at least half."""
     starts = np.linspace(0, x.size - length, math.ceil(2 * (x.size / length - 1)) + 1).astype(int)
-    view, per_block = np.lib.stride_tricks.sliding_window_view(x, length), BLOCK // length + 1
+    segments, per_block = Windows(x, starts, length), BLOCK // length + 1
     for first in range(0, starts.size, per_block):
-        yield view[starts[first : first + per_block]]
+        yield segments[first : first + per_block]
 
 
 def _reassigned(segments: NDArray[Any], n_bins: int) -> tuple[NDArray[Any], NDArray[Any]]:
