@@ -13,7 +13,8 @@ from bearingfast.errors import BearingfastError
 from bearingfast.features.windows import too_short
 from bearingfast.io import Recording
 from bearingfast.io.quality import troubles
-from bearingfast.physics import PARTS, Bearing, Diagnosis, diagnose
+from bearingfast.physics import Bearing, Diagnosis, diagnose
+from bearingfast.physics.bearing import part_names
 from bearingfast.physics.labels import HEALTHY, states_named
 
 Basis = Literal["model", "physics"]
@@ -58,7 +59,7 @@ class Prediction:
             return None
         if named & set(self.diagnosis.faults or [HEALTHY]):
             return None
-        parts = " and ".join(PARTS[fault] for fault in self.diagnosis.faults)
+        parts = part_names(self.diagnosis.faults)
         found = f"points to the {parts}" if parts else "shows no fault"
         if self.basis == "physics":
             return f"The envelope spectrum {found}, and the model has no label for that."

@@ -1,29 +1,23 @@
 """What is said of a recording besides its status."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from bearingfast.history import indicators as at
 from bearingfast.history.track import IDLING, Sample, Track
 from bearingfast.io.units import parse_unit
-from bearingfast.physics.bearing import PARTS
+from bearingfast.physics.bearing import part_names
 
 _OVER_SIBLING = 12.0  # dB: four times as loud is more than a load or a condition usually does
 _FROM_STANDSTILL = 24.0  # dB
-
-
-def parts(faults: Sequence[str]) -> str:
-    """Faults as the names of their parts."""
-    return " and ".join(PARTS[fault] for fault in faults)
 
 
 def notes_on(sample: Sample) -> list[str]:
     """What the status alone would hide."""
     track, reading, notes = sample.track, sample.channel.reading, []
     if track.baseline_faults:
-        notes.append(f"the baseline already shows {parts(track.baseline_faults)} damage")
+        notes.append(f"the baseline already shows {part_names(track.baseline_faults)} damage")
     else:
         notes += _doubts_on_baseline(track)
     if track.louder:

@@ -7,12 +7,13 @@ import numpy as np
 from bearingfast.history import indicators as at
 from bearingfast.history.axes import Axes
 from bearingfast.history.measured import Measured
-from bearingfast.history.notes import notes_on, parts, remarks_on
+from bearingfast.history.notes import notes_on, remarks_on
 from bearingfast.history.reading import SAME_SPEED, Reading
 from bearingfast.history.result import WARNED, Check, Rise, seconds
 from bearingfast.history.track import Status, Track
 from bearingfast.io import Time
 from bearingfast.io.units import parse_unit
+from bearingfast.physics.bearing import part_names
 
 
 class Point:
@@ -98,7 +99,7 @@ class Point:
                 return "baseline", (), [f"baseline: {learning[0].seen} of {self._size}"]
             return "ok", (), ["no lasting rise over the baseline"]
         rises = tuple(filter(None, (_rise(*lead) for lead in self.leading())))
-        said = [f"{parts(faults)} damage"] * bool(faults) + [", ".join(map(str, rises))]
+        said = [f"{part_names(faults)} damage"] * bool(faults) + [", ".join(map(str, rises))]
         if not rises and any(track.risen.any() for track in self._warning):
             said.append("the rise does not show in the latest recording")
         if all(track.unconfirmed and not track.faults for track in self._warning):

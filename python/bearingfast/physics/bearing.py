@@ -1,7 +1,7 @@
 """A bearing, as the rates at which damage to each of its parts is struck."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from numbers import Real
@@ -27,6 +27,11 @@ _BUILT_IN = {
     "6203": (4.9469, 3.0530, 3.9874, 0.3817),
     "6205": (5.4152, 3.5848, 4.7135, 0.39828),
 }
+
+
+def part_names(faults: Iterable[str]) -> str:
+    """Faults as the names of their parts, such as "inner race and cage"."""
+    return " and ".join(PARTS[fault] for fault in faults)
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,11 @@ class Combs:
     views: NDArray[np.intp]
     errors: Floats
 
+    @classmethod
+    def at(cls, frequency: float, error: float = 0.0) -> "Combs":
+        """One comb that was not measured, and so has no score."""
+        return cls(np.array([frequency]), np.zeros(1), np.zeros(1, np.intp), np.array([error]))
+
     def __len__(self) -> int:
         return self.scores.size
 

@@ -17,6 +17,7 @@ SLIP = 0.02
 """How far a fault's rate lies from the geometry's, as a share: rolling elements also slide."""
 MAINS = (50.0, 60.0)
 """In Hz."""
+MAINS_HARMONICS = np.outer(MAINS, np.arange(1, 13)).ravel()
 
 _STILL_STEPS = 8  # a converter's own noise covers a few of its steps; a running machine, hundreds
 _STILL_RMS = 0.01  # m/s2, a thousandth of a g: near the own noise of an industrial accelerometer

@@ -12,7 +12,7 @@ from bearingfast.history import Trend
 from bearingfast.history.result import WARNED, seconds, time_text
 from bearingfast.history.track import Status
 from bearingfast.io.channel import listing
-from bearingfast.physics import PARTS
+from bearingfast.physics.bearing import part_names
 from bearingfast.report.page import Page, Spark
 from bearingfast.report.svg import STYLE
 from bearingfast.report.trend_plots import plot_envelopes, plot_indicator, plot_waterfall
@@ -102,7 +102,7 @@ def _row(trend: Trend) -> list[object]:
 
 
 def _damage(trend: Trend) -> str:
-    return " and ".join(PARTS[fault] for fault in trend.faults) + " damage" * bool(trend.faults)
+    return part_names(trend.faults) + " damage" * bool(trend.faults)
 
 
 def _spark(trend: Trend) -> Spark:

@@ -93,7 +93,7 @@ def channels(text: Text, name: str) -> list[Channel]:
         for place, count in zip(places, counts, strict=True):
             check_segments(place, count)
 
-    found = []
+    found, n_rows = [], rows.count("\n")
     for place, clock in clocks.items():
         unit = time_unit(setting(header, "X_Unit_Label", place))
         # By default LabVIEW writes six decimals, so that 51.2 kHz becomes 0.000020.
@@ -101,7 +101,7 @@ def channels(text: Text, name: str) -> list[Channel]:
         step, resolution = number(header, "Delta_X", place), 1e-6 * rounded * (unit or 1.0)
         rates = rate_from_step(step, "Delta_X", resolution=resolution)
         when = " ".join(setting(header, key, place) for key in ("Date", "Time"))
-        channel = Channel(names[place], rows.count("\n"), list, rates, estimated=True)
+        channel = Channel(names[place], n_rows, list, rates, estimated=True)
         found.append(
             replace(
                 one_of(channel, together, place),

@@ -16,7 +16,7 @@ from bearingfast import _core
 from bearingfast.dsp import irfft, rfft
 from bearingfast.physics.checks import Floats
 from bearingfast.physics.envelope import Demodulator
-from bearingfast.physics.measurements import MAINS, fast_length, hann
+from bearingfast.physics.measurements import MAINS_HARMONICS, fast_length, hann
 from bearingfast.physics.spectra import SMEAR, Spectra, divide_by_floor
 from bearingfast.physics.speed.track import SpeedTrack
 
@@ -71,7 +71,7 @@ def follow_speed(source: Demodulator, spectra: Spectra) -> SpeedTrack | None:
 def _without_hum(rows: Floats, duration: float) -> Floats:
     """The mains keep their frequency, and would hold the path straight."""
     bins = rfft(rows)
-    for line in np.outer(MAINS, np.arange(1, 13)).ravel() * duration:
+    for line in MAINS_HARMONICS * duration:
         reach = 1.5 + 1e-3 * line
         bins[:, round(line - reach) : round(line + reach) + 1] = 0
     return irfft(bins)

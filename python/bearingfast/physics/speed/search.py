@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from bearingfast.physics.bearing import Bearing
 from bearingfast.physics.checks import Floats
 from bearingfast.physics.combs import THRESHOLD, Combs
-from bearingfast.physics.measurements import MAINS, SLIP
+from bearingfast.physics.measurements import MAINS_HARMONICS, SLIP
 from bearingfast.physics.spectra import Spectra, divide_by_floor
 
 SPEED_ERROR = 0.25
@@ -134,7 +134,7 @@ def _lines(spectra: Spectra, columns: int) -> Floats:
     prominence = heights.copy()
     divide_by_floor(prominence, _WIDEST_LINE, [1e-3, 1e-3])
     support = np.log(np.maximum(np.minimum(heights, 2 * prominence) / _NOISE, 1))
-    hum = np.outer(MAINS, np.arange(1, 13)).ravel() / spectra.step
+    hum = MAINS_HARMONICS / spectra.step
     for column in hum[hum < support.shape[1]].tolist():
         reach = 2.5 + 1e-3 * column
         support[:, max(round(column - reach), 0) : round(column + reach) + 1] /= 2

@@ -60,7 +60,7 @@ def examine(sources: Sources, fault: str) -> Finding:
         hidden = next((s for s in harmless if sources.explain(combs[:1], [s])[0]), None)
     combs = combs[~known]
     if not len(combs):
-        combs = Combs(*(np.array([value]) for value in (expected, 0.0, 0, 0.0)))
+        combs = Combs.at(expected)
 
     pattern = describe(sources, combs)
     sidebands: tuple[float, ...] = ()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from bearingfast.physics.bearing import FAULTS, PARTS, Bearing
+from bearingfast.physics.bearing import FAULTS, PARTS, Bearing, part_names
 from bearingfast.physics.checks import Floats
 from bearingfast.physics.combs import FAINT
 from bearingfast.physics.levels import Levels
@@ -119,7 +119,7 @@ class Diagnosis:
         """The verdict in a few words, such as "inner race fault", with the zone if it is C or D."""
         said = "stopped" if self.stopped else self.verdict.replace("_", " ")
         if self.faults:
-            parts = " and ".join(PARTS[fault] for fault in self.faults)
+            parts = part_names(self.faults)
             said = f"{parts} fault{'s' * (len(self.faults) > 1)}"
         if not self.levels.severe:
             return said

@@ -82,7 +82,7 @@ class Sources:
         )
         if shaft.seen:
             error = SPEED_ERROR * spectra.step / shaft.speed
-            own = Combs(*(np.array([value]) for value in (shaft.speed, 0.0, 0, error)))
+            own = Combs.at(shaft.speed, error)
             self.found.append(Source(own, "shaft", None, shaft.speed))
             combs = combs[~self.explain(combs, self.found)]
         expected = np.zeros(len(combs), bool)
