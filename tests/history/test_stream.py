@@ -1,4 +1,5 @@
 import gc
+import sys
 import tracemalloc
 
 import numpy as np
@@ -61,6 +62,7 @@ def test_memory_does_not_grow_with_the_stream():
         for _ in range(seconds):
             watcher.judge(rng.standard_normal(500))
         gc.collect()
+        sys._clear_type_cache()  # it keeps names that numpy looked up, as many as chance decides
         return tracemalloc.get_traced_memory()[0]
 
     tracemalloc.start()
